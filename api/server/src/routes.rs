@@ -1,0 +1,258 @@
+//! The routes. Their doc comments are the OpenAPI descriptions.
+
+use std::sync::Arc;
+
+use axum::body::Body;
+use axum::extract::{DefaultBodyLimit, Path, Query, State};
+use axum::routing::{get, post};
+use axum::{Json, Router, middleware};
+use fhenode_types::api::{AccountState, Answers, Deployed, Included, Status, Submission, Tasks};
+use fhenode_types::{
+    Address, Args, Block, Genesis, Hash, Interface, Payload, Receipt, Refusal, code,
+};
+use serde::Deserialize;
+use serde_json::Value;
+use tokio_util::io::ReaderStream;
+use utoipa::openapi::{ContentBuilder, Ref, ResponseBuilder};
+use utoipa::{IntoParams, OpenApi};
+
+use crate::errors::{Failure, reshape};
+use crate::waiting::{Wait, ask};
+use crate::{Node, Reply};
+
+/// The largest request body.
+pub const MAX_BODY_BYTES: usize = 512 << 10;
+
+type Shared = State<Arc<dyn Node>>;
+type Answer<T> = Result<Json<T>, Failure>;
+
+pub fn router(node: Arc<dyn Node>) -> Router {
+    Router::new()
+        .route("/openapi.json", get(async || Json(document())))
+        .route("/genesis", get(genesis))
+        .route("/keys/{name}", get(key))
+        .route("/blobs/{hash}", get(blob))
+        .route("/status", get(status))
+        .route("/accounts/{address}", get(account))
+        .route("/kinds", get(kinds))
+        .route("/contracts/{contract}", get(contract))
+        .route("/contracts/{contract}/settled", get(settled))
+        .route("/contracts/{contract}/reads/{method}", post(read))
+        .route("/transactions", post(submit))
+        .route("/transactions/{id}", get(transaction))
+        .route("/blocks/{height}", get(block))
+        .route("/requests/{id}", get(request))
+        .route("/members/{address}/tasks", get(tasks))
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .layer(middleware::map_response(reshape))
+        .with_state(node)
+}
+
+#[derive(OpenApi)]
+#[openapi(
+    info(title = "fhenode", description = "A confidential-contract chain."),
+    paths(
+        genesis,
+        key,
+        blob,
+        status,
+        account,
+        kinds,
+        contract,
+        settled,
+        read,
+        submit,
+        transaction,
+        block,
+        request,
+        tasks
+    ),
+    components(schemas(Payload, Refusal))
+)]
+struct Api;
+
+fn document() -> utoipa::openapi::OpenApi {
+    let content = ContentBuilder::new().schema(Some(Ref::from_schema_name("Refusal"))).build();
+    let failure = ResponseBuilder::new()
+        .description("Why it was not done.")
+        .content("application/json", content)
+        .build();
+    let mut document = Api::openapi();
+    for item in document.paths.paths.values_mut() {
+        for operation in item.get.iter_mut().chain(&mut item.post) {
+            operation.responses.responses.insert("default".into(), failure.clone().into());
+        }
+    }
+    document
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct After {
+    /// Wait for a state later than this height.
+    after: Option<u64>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Before {
+    /// Wait only for requests numbered below this. The default is all those made so far.
+    before: Option<u64>,
+}
+
+impl Before {
+    async fn resolve(self, node: &Arc<dyn Node>) -> Reply<u64> {
+        ask(node, move |node| self.before.map_or_else(|| Ok(node.status()?.requests), Ok)).await
+    }
+}
+
+fn is_pending<T>(reply: &Reply<T>) -> bool {
+    reply.as_ref().is_err_and(Refusal::is_pending)
+}
+
+fn is_absent<T>(reply: &Reply<T>) -> bool {
+    reply.as_ref().is_err_and(|refusal| refusal.code == code::NOT_FOUND)
+}
+
+/// The network's fixed settings.
+#[utoipa::path(get, path = "/genesis", responses((status = 200, body = Genesis)))]
+async fn genesis(State(node): Shared) -> Json<Genesis> {
+    Json(node.genesis().clone())
+}
+
+/// A public key file that genesis pins.
+#[utoipa::path(get, path = "/keys/{name}", params(("name" = String, Path)), responses((status = 200, content_type = "application/octet-stream")))]
+async fn key(
+    State(node): Shared,
+    Path(name): Path<String>,
+) -> Result<([(&'static str, &'static str); 1], Body), Failure> {
+    let file = tokio::fs::File::open(node.key_file(&name)?).await;
+    let file = file.map_err(|cause| Refusal::new(code::NODE_FAULT, cause).about(name))?;
+    Ok((
+        [("content-type", "application/octet-stream")],
+        Body::from_stream(ReaderStream::with_capacity(file, 1 << 18)),
+    ))
+}
+
+/// A blob, unless it has been pruned.
+#[utoipa::path(get, path = "/blobs/{hash}", params(("hash" = Hash, Path)), responses((status = 200, content_type = "application/octet-stream")))]
+async fn blob(State(node): Shared, Path(hash): Path<Hash>) -> Result<Vec<u8>, Failure> {
+    Ok(ask(&node, move |node| node.blob(hash)).await?)
+}
+
+/// The chain as of now.
+#[utoipa::path(get, path = "/status", params(After, Wait), responses((status = 200, body = Status)))]
+async fn status(
+    State(node): Shared,
+    Query(After { after }): Query<After>,
+    Query(wait): Query<Wait>,
+) -> Answer<Status> {
+    let stale =
+        |reply: &Reply<Status>| reply.as_ref().is_ok_and(|status| Some(status.height) <= after);
+    Ok(Json(wait.ask(&node, |node| node.status(), stale).await?))
+}
+
+/// An account's next nonce.
+#[utoipa::path(get, path = "/accounts/{address}", params(("address" = Address, Path)), responses((status = 200, body = AccountState)))]
+async fn account(State(node): Shared, Path(address): Path<Address>) -> Answer<AccountState> {
+    Ok(Json(ask(&node, move |node| node.account(address)).await?))
+}
+
+/// The kinds of contract that can be deployed.
+#[utoipa::path(get, path = "/kinds", responses((status = 200, body = Vec<Interface>)))]
+async fn kinds(State(node): Shared) -> Json<Vec<Interface>> {
+    Json(node.kinds())
+}
+
+/// A contract and its methods, by name or address.
+#[utoipa::path(get, path = "/contracts/{contract}", params(("contract" = String, Path)), responses((status = 200, body = Deployed)))]
+async fn contract(State(node): Shared, Path(name): Path<String>) -> Answer<Deployed> {
+    Ok(Json(ask(&node, move |node| node.contract(&name)).await?))
+}
+
+/// Succeeds once no earlier request can change a read of this contract. Ask before a private read.
+#[utoipa::path(get, path = "/contracts/{contract}/settled", params(("contract" = String, Path), Before, Wait), responses((status = 200, body = bool)))]
+async fn settled(
+    State(node): Shared,
+    Path(name): Path<String>,
+    Query(before): Query<Before>,
+    Query(wait): Query<Wait>,
+) -> Answer<bool> {
+    let before = before.resolve(&node).await?;
+    wait.ask(&node, move |node| node.settled(&name, before), is_pending).await?;
+    Ok(Json(true))
+}
+
+/// Makes a public read, with the arguments as the body, once earlier requests are settled.
+#[utoipa::path(post, path = "/contracts/{contract}/reads/{method}", params(("contract" = String, Path), ("method" = String, Path), Before, Wait), request_body = Object, responses((status = 200, body = fhenode_types::Json)))]
+async fn read(
+    State(node): Shared,
+    Path((name, method)): Path<(String, String)>,
+    Query(before): Query<Before>,
+    Query(wait): Query<Wait>,
+    Json(args): Json<Args>,
+) -> Answer<Value> {
+    let before = before.resolve(&node).await?;
+    let query = move |node: &dyn Node| {
+        node.settled(&name, before).and_then(|()| node.read(&name, &method, &args))
+    };
+    Ok(Json(wait.ask(&node, query, is_pending).await?))
+}
+
+/// Sends a transaction, and answers with its receipt once its block is on disk.
+///
+/// A reverted transaction has a receipt too. Any 4xx status means that it was not included.
+#[utoipa::path(post, path = "/transactions", request_body = Submission, responses((status = 200, body = Receipt)))]
+async fn submit(State(node): Shared, Json(submission): Json<Submission>) -> Answer<Receipt> {
+    let outcome = ask(&node, move |node| node.submit(submission)).await?;
+    let stopped = |_| Refusal::new(code::NODE_FAULT, "the node stopped before it made a block");
+    Ok(Json(outcome.await.map_err(stopped)??))
+}
+
+/// An included transaction and its receipt.
+#[utoipa::path(get, path = "/transactions/{id}", params(("id" = Hash, Path), Wait), responses((status = 200, body = Included)))]
+async fn transaction(
+    State(node): Shared,
+    Path(id): Path<Hash>,
+    Query(wait): Query<Wait>,
+) -> Answer<Included> {
+    Ok(Json(wait.ask(&node, move |node| node.transaction(id), is_absent).await?))
+}
+
+/// A block. Wait for the next height to follow the chain.
+#[utoipa::path(get, path = "/blocks/{height}", params(("height" = u64, Path), Wait), responses((status = 200, body = Block)))]
+async fn block(
+    State(node): Shared,
+    Path(height): Path<u64>,
+    Query(wait): Query<Wait>,
+) -> Answer<Block> {
+    Ok(Json(wait.ask(&node, move |node| node.block(height), is_absent).await?))
+}
+
+/// A reveal request and its shares.
+#[utoipa::path(get, path = "/requests/{id}", params(("id" = u64, Path), After, Wait), responses((status = 200, body = Answers)))]
+async fn request(
+    State(node): Shared,
+    Path(id): Path<u64>,
+    Query(After { after }): Query<After>,
+    Query(wait): Query<Wait>,
+) -> Answer<Answers> {
+    let stale = |reply: &Reply<Answers>| {
+        reply.as_ref().is_ok_and(|found| Some(found.request.updated) <= after)
+    };
+    Ok(Json(wait.ask(&node, move |node| node.request(id), stale).await?))
+}
+
+/// What a committee member has yet to do. It waits until there is something.
+#[utoipa::path(get, path = "/members/{address}/tasks", params(("address" = Address, Path), After, Wait), responses((status = 200, body = Tasks)))]
+async fn tasks(
+    State(node): Shared,
+    Path(member): Path<Address>,
+    Query(After { after }): Query<After>,
+    Query(wait): Query<Wait>,
+) -> Answer<Tasks> {
+    let idle = |reply: &Reply<Tasks>| {
+        reply.as_ref().is_ok_and(|tasks| tasks.is_empty() || Some(tasks.height) <= after)
+    };
+    Ok(Json(wait.ask(&node, move |node| node.tasks(member), idle).await?))
+}

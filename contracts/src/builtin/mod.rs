@@ -1,0 +1,11 @@
+//! The contracts that every node has.
+
+mod auction;
+mod dark_pool;
+mod oracle;
+mod token;
+
+pub use auction::Auction;
+pub use dark_pool::DarkPool;
+pub use oracle::Oracle;
+pub use token::Token;

@@ -1,0 +1,99 @@
+//! Rows of eight doubles, on which the SIMD kernels are written.
+//!
+//! A kernel walks a [`Row`] in strips of its instruction set's width. Data therefore has one layout
+//! on AVX-512, AVX2 and NEON, and the results agree bit for bit.
+//!
+//! Everything that a kernel calls must be `#[inline(always)]`, closures included, or it is compiled
+//! without the instruction set that `pulp` selected.
+#![allow(unsafe_code)]
+
+mod buffer;
+mod transpose;
+
+pub use buffer::Buffer;
+use pulp::Simd;
+pub use transpose::transpose;
+
+/// Doubles in a [`Row`].
+pub const WIDTH: usize = 8;
+
+/// One cache line of doubles.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[repr(C, align(64))]
+pub struct Row(pub [f64; WIDTH]);
+
+// SAFETY: 64 bytes of `f64`, with no padding.
+unsafe impl bytemuck::Zeroable for Row {}
+// SAFETY: as above, and every bit pattern is an `f64`.
+unsafe impl bytemuck::Pod for Row {}
+
+/// The strips of a row.
+#[inline(always)]
+pub fn strips<S: Simd>() -> std::ops::Range<usize> {
+    0..WIDTH / S::F64_LANES
+}
+
+impl Row {
+    /// All zero.
+    pub const ZERO: Self = Self([0.0; WIDTH]);
+
+    /// Loads one strip.
+    #[inline(always)]
+    pub fn get<S: Simd>(&self, strip: usize) -> S::f64s {
+        bytemuck::cast_slice(std::slice::from_ref(self))[strip]
+    }
+
+    /// Stores one strip.
+    #[inline(always)]
+    pub fn set<S: Simd>(&mut self, strip: usize, value: S::f64s) {
+        bytemuck::cast_slice_mut(std::slice::from_mut(self))[strip] = value;
+    }
+}
+
+/// The doubles of `rows`, in order.
+#[inline(always)]
+pub fn flat(rows: &[Row]) -> &[f64] {
+    bytemuck::cast_slice(rows)
+}
+
+/// The doubles of `rows`, in order.
+#[inline(always)]
+pub fn flat_mut(rows: &mut [Row]) -> &mut [f64] {
+    bytemuck::cast_slice_mut(rows)
+}
+
+/// Adding and subtracting this rounds a double below 2^51 to the nearest integer.
+pub const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
+
+/// Runs an expression on the best instruction set, which it receives under the given name.
+///
+/// The captured variables are listed with their types, as `pulp` needs a generic function.
+#[macro_export]
+macro_rules! dispatch {
+    (|$simd:ident $(, $name:ident: $type:ty)*| -> $output:ty $body:block) => {{
+        struct Kernel<'a>($($type,)* std::marker::PhantomData<&'a ()>);
+        impl<'a> pulp::WithSimd for Kernel<'a> {
+            type Output = $output;
+            #[inline(always)]
+            fn with_simd<S: pulp::Simd>(self, $simd: S) -> $output {
+                let Self($($name,)* _) = self;
+                $body
+            }
+        }
+        $crate::arch().dispatch(Kernel($($name,)* std::marker::PhantomData))
+    }};
+}
+
+/// The best instruction set of this processor. `FHENODE_SIMD=avx2` caps it, for comparisons.
+pub fn arch() -> pulp::Arch {
+    static ARCH: std::sync::LazyLock<pulp::Arch> = std::sync::LazyLock::new(|| {
+        #[cfg(target_arch = "x86_64")]
+        if std::env::var_os("FHENODE_SIMD").is_some_and(|cap| cap == "avx2")
+            && let Some(avx2) = pulp::x86::V3::try_new()
+        {
+            return pulp::Arch::V3(avx2);
+        }
+        pulp::Arch::new()
+    });
+    *ARCH
+}

@@ -1,0 +1,226 @@
+//! The commands and their flags.
+
+use std::net::{IpAddr, SocketAddr};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand};
+use fhenode_devnet::process::{SUPERVISED, SWEEP};
+use fhenode_devnet::{DataDir, Shape};
+
+const DEFAULT_PORT: u16 = 7545;
+
+/// A confidential-contract chain with real cryptography.
+#[derive(Parser)]
+#[command(name = "fhenode", version, after_help = "Start with:\n  fhenode demo")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// The folder of the network and of your accounts
+    #[arg(
+        long,
+        global = true,
+        env = "FHENODE_DATA_DIR",
+        default_value = ".fhenode",
+        value_name = "DIR"
+    )]
+    pub data_dir: PathBuf,
+    /// Print results as JSON, one value a line
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// End when standard input closes, and report progress as JSON
+    #[arg(long = SUPERVISED, global = true, hide = true)]
+    pub supervised: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run every built-in program on a throwaway network, and show what each party could see
+    #[command(after_help = "Example:\n  fhenode demo")]
+    Demo {
+        #[command(flatten)]
+        founding: Founding,
+    },
+    /// Start a development network: genesis on first use, then a node and its members
+    #[command(after_help = "Example:\n  fhenode dev --port 7545")]
+    Dev {
+        #[command(flatten)]
+        founding: Founding,
+        #[command(flatten)]
+        serving: Serving,
+    },
+    /// Run scenario files on a throwaway network, or on a running node
+    #[command(after_help = "Example:\n  fhenode run examples/token.json")]
+    Run {
+        /// The scenario files
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+        /// Use this node instead of a throwaway network
+        #[arg(long, value_name = "URL", conflicts_with = "Founding")]
+        node: Option<String>,
+        #[command(flatten)]
+        founding: Founding,
+    },
+    /// Deploy a contract
+    #[command(after_help = "Example:\n  fhenode deploy token --as issuer --name usd bits=64")]
+    Deploy {
+        /// The kind of contract, such as token
+        kind: String,
+        /// The account that signs
+        #[arg(long = "as", value_name = "ACCOUNT")]
+        sender: String,
+        /// A name for the contract, unique on the chain
+        #[arg(long)]
+        name: Option<String>,
+        /// Its arguments. Write a list as a,b,c
+        #[arg(value_name = "NAME=VALUE")]
+        args: Vec<String>,
+        #[command(flatten)]
+        node: Remote,
+    },
+    /// Call a contract, encrypting and proving its encrypted arguments
+    #[command(after_help = "Example:\n  fhenode call usd.transfer --as alice to=bob amount=30")]
+    Call {
+        /// The contract, by name or address, and its method
+        #[arg(value_name = "CONTRACT.METHOD")]
+        target: String,
+        /// The account that signs
+        #[arg(long = "as", value_name = "ACCOUNT")]
+        sender: String,
+        /// The method's arguments
+        #[arg(value_name = "NAME=VALUE")]
+        args: Vec<String>,
+        #[command(flatten)]
+        node: Remote,
+    },
+    /// Read from a contract, through the committee where the value is encrypted
+    #[command(after_help = "Example:\n  fhenode read usd.balance --as bob of=bob")]
+    Read {
+        /// The contract, by name or address, and its method
+        #[arg(value_name = "CONTRACT.METHOD")]
+        target: String,
+        /// The account that signs a private read
+        #[arg(long = "as", value_name = "ACCOUNT")]
+        sender: Option<String>,
+        /// The method's arguments
+        #[arg(value_name = "NAME=VALUE")]
+        args: Vec<String>,
+        /// Give up after this long with no new share
+        #[arg(long, default_value = "30", value_name = "SECONDS", value_parser = seconds)]
+        timeout: Duration,
+        #[command(flatten)]
+        node: Remote,
+    },
+    /// Make and list accounts
+    #[command(after_help = "Example:\n  fhenode account new alice")]
+    Account {
+        #[command(subcommand)]
+        action: AccountAction,
+    },
+    /// Show the chain, its committee and what it is waiting for
+    #[command(after_help = "Example:\n  fhenode status --node http://127.0.0.1:7545")]
+    Status {
+        #[command(flatten)]
+        node: Remote,
+    },
+    /// Generate a network's keys and shares, and exit
+    #[command(after_help = "Example:\n  fhenode genesis --data-dir net --threshold 4 --members 8")]
+    Genesis {
+        #[command(flatten)]
+        founding: Founding,
+    },
+    /// Run the validator, the coprocessor and the API
+    #[command(after_help = "Example:\n  fhenode node --data-dir net --port 7545")]
+    Node {
+        #[command(flatten)]
+        serving: Serving,
+    },
+    /// Run a committee member
+    #[command(
+        after_help = "Example:\n  fhenode member 3 --data-dir net --node http://127.0.0.1:7545"
+    )]
+    Member {
+        /// Which of the folders under members/ to serve
+        #[arg(required = true, value_name = "NUMBER")]
+        numbers: Vec<usize>,
+        #[command(flatten)]
+        node: Remote,
+        /// Post wrong shares, to rehearse a network with liars
+        #[arg(long)]
+        corrupt: bool,
+    },
+    #[command(name = SWEEP, hide = true)]
+    Sweep { folder: PathBuf },
+}
+
+#[derive(Subcommand)]
+pub enum AccountAction {
+    /// Make an account, unless there is one of that name, and print its address
+    #[command(after_help = "Example:\n  fhenode account new alice")]
+    New {
+        /// Letters, digits, - and _
+        name: String,
+    },
+    /// List the accounts
+    #[command(after_help = "Example:\n  fhenode account list")]
+    List,
+}
+
+#[derive(Args, Clone)]
+pub struct Founding {
+    /// Shares needed to decrypt [default: 4]
+    #[arg(long)]
+    threshold: Option<usize>,
+    /// Seats on the committee [default: 8]
+    #[arg(long)]
+    members: Option<usize>,
+    /// Lying members to tolerate [default: 2 where they fit]
+    #[arg(long)]
+    faults: Option<usize>,
+    /// Reuse the dealing in this folder, or make it there. It holds every share, so use it for throwaway networks only
+    #[arg(long, value_name = "DIR")]
+    pub keys: Option<PathBuf>,
+}
+
+impl Founding {
+    pub fn shape(&self) -> Shape {
+        Shape { threshold: self.threshold, members: self.members, faults: self.faults }
+    }
+}
+
+#[derive(Args)]
+pub struct Serving {
+    /// The address to listen on
+    #[arg(long, default_value = "127.0.0.1")]
+    host: IpAddr,
+    /// The port to listen on; 0 picks one
+    #[arg(long, default_value_t = DEFAULT_PORT)]
+    port: u16,
+    /// The least time between blocks; with 0, one is cut as soon as a transaction waits
+    #[arg(long, default_value = "0", value_name = "SECONDS", value_parser = seconds)]
+    pub block_time: Duration,
+}
+
+impl Serving {
+    pub fn address(&self) -> SocketAddr {
+        (self.host, self.port).into()
+    }
+}
+
+#[derive(Args)]
+pub struct Remote {
+    /// The node's URL [default: that of the node last started in the data folder]
+    #[arg(long, env = "FHENODE_NODE", value_name = "URL")]
+    node: Option<String>,
+}
+
+impl Remote {
+    pub fn url(&self, folder: &DataDir) -> String {
+        let recorded = || std::fs::read_to_string(folder.url_file()).ok();
+        self.node.clone().or_else(recorded).unwrap_or(format!("http://127.0.0.1:{DEFAULT_PORT}"))
+    }
+}
+
+fn seconds(text: &str) -> anyhow::Result<Duration> {
+    Ok(Duration::try_from_secs_f64(text.parse()?)?)
+}

@@ -1,0 +1,141 @@
+//! The worker that runs in the node's own process.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use fhenode_fhe::{Ciphertext, Engine, InputKey};
+use fhenode_tulva::{Lwe, PreprocKey, Scheme};
+use fhenode_types::state::Fault;
+use fhenode_types::work::Plan;
+use fhenode_types::{Handle, Hash};
+use lru::LruCache;
+
+use crate::{Job, Stored, Worker, fault};
+
+/// Digits kept expanded, at 8 kB each. Expanding one again costs a bootstrap.
+const CACHE_DIGITS: usize = 16_384;
+
+type Values = HashMap<Handle, Arc<Ciphertext>>;
+
+struct Cache {
+    values: LruCache<Handle, Arc<Ciphertext>>,
+    digits: usize,
+}
+
+impl Cache {
+    fn insert(&mut self, handle: Handle, value: Arc<Ciphertext>) {
+        self.digits += value.len();
+        self.digits -= self.values.put(handle, value).map_or(0, |old| old.len());
+        while self.digits > CACHE_DIGITS {
+            self.digits -= self.values.pop_lru().map_or(0, |(_, old)| old.len());
+        }
+    }
+}
+
+/// The expanded public keys, and a cache of expanded ciphertexts.
+pub struct LocalWorker {
+    engine: Engine,
+    input_key: Arc<InputKey>,
+    scheme: Scheme,
+    preproc_key: PreprocKey,
+    cache: Mutex<Cache>,
+}
+
+impl LocalWorker {
+    /// A worker with an empty cache.
+    pub fn new(
+        engine: Engine,
+        input_key: Arc<InputKey>,
+        scheme: Scheme,
+        preproc_key: PreprocKey,
+    ) -> Self {
+        let cache = Mutex::new(Cache { values: LruCache::unbounded(), digits: 0 });
+        Self { engine, input_key, scheme, preproc_key, cache }
+    }
+
+    fn cache(&self) -> std::sync::MutexGuard<'_, Cache> {
+        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn expand(&self, stored: &Stored) -> Result<Values, Fault> {
+        let cached = |handle: &Handle| Some((*handle, self.cache().values.get(handle)?.clone()));
+        let mut values: Values = stored.keys().filter_map(cached).collect();
+        let missing = stored.iter().filter(|(handle, _)| !values.contains_key(handle));
+        let (handles, bytes): (Vec<Handle>, Vec<&[u8]>) =
+            missing.map(|(handle, bytes)| (*handle, &bytes[..])).unzip();
+        for (handle, value) in
+            handles.into_iter().zip(self.engine.decompress(&bytes).map_err(fault)?)
+        {
+            let value = Arc::new(value);
+            self.cache().insert(handle, value.clone());
+            values.insert(handle, value);
+        }
+        Ok(values)
+    }
+}
+
+/// Each four bits of `values`, as Preproc takes them.
+pub fn messages<'a>(
+    engine: &Engine,
+    scheme: &Scheme,
+    values: impl IntoIterator<Item = &'a Ciphertext>,
+) -> Vec<Lwe> {
+    let nibbles = values
+        .into_iter()
+        .flat_map(|value| engine.nibbles(value, scheme.params().log_input_modulus()));
+    nibbles.map(|lwe| Lwe { mask: lwe.mask, body: lwe.body }).collect()
+}
+
+impl Worker for LocalWorker {
+    fn evaluate(&self, job: &Job) -> Result<Vec<Vec<u8>>, Fault> {
+        let mut values = self.expand(&job.stored)?;
+        for work in &job.works {
+            if !work.inputs.is_empty() {
+                let list = work.blob.and_then(|hash| job.blobs.get(&hash));
+                let list = list.ok_or_else(|| {
+                    fault(format!("the inputs of transaction {} are missing", work.transaction))
+                })?;
+                let widths: Vec<u16> = work.inputs.iter().map(Handle::bits).collect();
+                let inputs = self
+                    .engine
+                    .admit(&self.input_key, list, &widths, &work.transaction.0)
+                    .map_err(fault)?;
+                values.extend(work.inputs.iter().copied().zip(inputs.into_iter().map(Arc::new)));
+            }
+            values.extend(
+                work.random.iter().map(|handle| {
+                    (*handle, Arc::new(self.engine.random(&handle.0, handle.bits())))
+                }),
+            );
+        }
+
+        let plan = Plan::new(&job.works, job.outputs.clone()).map_err(fault)?;
+        let sources =
+            plan.sources.iter().flat_map(|handle| values[handle].iter().cloned()).collect();
+        drop(values);
+        let transactions: Vec<Hash> = job.works.iter().map(|work| work.transaction).collect();
+        let salt = Hash::tagged("fhenode/salt/1", &transactions).0;
+        let results = self.engine.evaluate(
+            &plan.circuit,
+            sources,
+            u64::from_le_bytes(std::array::from_fn(|i| salt[i])),
+        );
+        let compressed =
+            self.engine.compress(&results.iter().map(Vec::as_slice).collect::<Vec<_>>());
+        plan.outputs
+            .into_iter()
+            .zip(results)
+            .for_each(|(handle, value)| self.cache().insert(handle, Arc::new(value)));
+        Ok(compressed)
+    }
+
+    fn preproc(&self, requests: &[Vec<Handle>], stored: &Stored) -> Result<Vec<Vec<u8>>, Fault> {
+        let values = self.expand(stored)?;
+        let prepare = |handles: &Vec<Handle>| {
+            messages(&self.engine, &self.scheme, handles.iter().map(|handle| &*values[handle]))
+        };
+        let packed =
+            self.preproc_key.run(&self.scheme, &requests.iter().map(prepare).collect::<Vec<_>>());
+        Ok(packed.iter().map(|packed| packed.as_bytes().to_vec()).collect())
+    }
+}

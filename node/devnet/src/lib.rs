@@ -1,0 +1,15 @@
+//! Whole networks: the dealer, the assembled node, a supervisor for their processes, and the
+//! scenario runner.
+
+mod dealer;
+pub mod demo;
+mod folder;
+mod genesis;
+mod network;
+pub mod node;
+pub mod process;
+pub mod scenario;
+
+pub use folder::DataDir;
+pub use genesis::{Shape, create_genesis};
+pub use network::{Launch, Network};

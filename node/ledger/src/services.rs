@@ -1,0 +1,100 @@
+//! Threads that watch the state, and write to the chain in the validator's name.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, PoisonError};
+use std::time::Duration;
+
+use fhenode_types::api::Submission;
+use fhenode_types::state::Fault;
+use fhenode_types::{Action, Hash, Payload, Stage, code};
+
+use crate::tables::{self, open_requests};
+use crate::{Ledger, now};
+
+/// A service also runs this often when nothing changes, for what depends on the time.
+const TICK: Duration = Duration::from_secs(10);
+
+impl Ledger {
+    /// Starts a thread whose fault or panic stops the node.
+    pub(crate) fn spawn(
+        self: &Arc<Self>,
+        name: &'static str,
+        run: impl FnOnce(&Self) -> Result<(), Fault> + Send + 'static,
+    ) -> Result<(), Fault> {
+        let ledger = self.clone();
+        let body = move || {
+            let result = catch_unwind(AssertUnwindSafe(|| run(&ledger)));
+            if let Err(fault) =
+                result.unwrap_or_else(|_| Err(Fault(format!("the {name} thread panicked"))))
+            {
+                ledger.fault.send_modify(|first| *first = first.take().or(Some(fault)));
+            }
+        };
+        std::thread::Builder::new()
+            .name(name.into())
+            .spawn(body)
+            .map(drop)
+            .map_err(|cause| Fault(cause.to_string()))
+    }
+
+    /// Has every service and waiting query look again.
+    pub fn wake(&self) {
+        self.changes.send_replace(());
+    }
+
+    /// Runs `step` at the start and after every change.
+    pub fn start_service(
+        self: &Arc<Self>,
+        name: &'static str,
+        mut step: impl FnMut(&Self) -> Result<(), Fault> + Send + 'static,
+    ) -> Result<(), Fault> {
+        self.spawn(name, move |ledger| {
+            let timer = tokio::runtime::Builder::new_current_thread().enable_time().build();
+            let (timer, mut changes) =
+                (timer.map_err(|cause| Fault(cause.to_string()))?, ledger.changes.subscribe());
+            loop {
+                step(ledger)?;
+                let _ =
+                    timer.block_on(async { tokio::time::timeout(TICK, changes.changed()).await });
+            }
+        })
+    }
+
+    /// Sends a system transaction, whose `blob` is already stored, and waits for its block.
+    ///
+    /// One that the chain has overtaken, such as Preproc for a request just closed, is dropped.
+    pub fn send_system(&self, action: Action, blob: Option<Hash>) -> Result<(), Fault> {
+        let (validator, chain_id) = (&self.config.validator, self.config.genesis.chain_id);
+        let _turn = self.system_turn.lock().unwrap_or_else(PoisonError::into_inner);
+        let sender = validator.address();
+        let nonce = self.view(|state| tables::nonce(state, sender))?;
+        let envelope = validator.sign(&Payload { chain_id, sender, nonce, blob, action });
+        let outcome = match self.admit(Submission { envelope, blob: None }) {
+            Ok(outcome) => {
+                outcome.blocking_recv().map_err(|_| Fault("the block thread has stopped".into()))?
+            }
+            Err(refusal) => Err(refusal),
+        };
+        match outcome.map(|receipt| receipt.error) {
+            Ok(None) => {}
+            Ok(Some(refusal)) => tracing::warn!(%refusal, "a system transaction reverted"),
+            Err(refusal) if [code::CLOSED, code::BUSY].contains(&refusal.code.as_str()) => {}
+            Err(refusal) => {
+                return Err(Fault(format!("a system transaction was rejected: {refusal}")));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Runs due callbacks, and closes private requests that have expired.
+pub fn tend_requests(ledger: &Ledger) -> Result<(), Fault> {
+    for request in ledger.view(open_requests)? {
+        if request.stage == Stage::CallingBack {
+            ledger.send_system(Action::Callback { request: request.id }, None)?;
+        } else if request.expires.is_some_and(|expires| now() >= expires) {
+            ledger.send_system(Action::Close { request: request.id }, None)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,89 @@
+//! The bodies of the HTTP API that are not ledger records themselves.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{Address, Bytes, Envelope, Epoch, Hash, Interface, Json, Receipt, Request};
+
+/// A transaction, with the blob that its payload names.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Submission {
+    /// The signed transaction.
+    #[serde(flatten)]
+    pub envelope: Envelope,
+    /// The bulk data.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blob: Option<Bytes>,
+}
+
+/// An included transaction.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[allow(missing_docs)]
+pub struct Included {
+    pub envelope: Envelope,
+    pub receipt: Receipt,
+}
+
+/// The chain as of now.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Status {
+    /// The chain's id.
+    pub chain_id: Hash,
+    /// The latest block's height.
+    pub height: u64,
+    /// The sitting committee.
+    pub epoch: Epoch,
+    /// The price of the work that the coprocessor has yet to do, in bootstraps.
+    pub backlog: u64,
+    /// How many requests have been made.
+    pub requests: u64,
+    /// Those that are not finished.
+    pub open_requests: Vec<u64>,
+}
+
+/// An account's state.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct AccountState {
+    /// The nonce of its next transaction.
+    pub nonce: u64,
+}
+
+/// A deployed contract.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Deployed {
+    /// Its address.
+    pub address: Address,
+    /// Its name on the chain.
+    pub name: Option<String>,
+    /// Who deployed it.
+    pub deployer: Address,
+    /// Its deploy arguments.
+    pub settings: Json,
+    /// Its methods, with the width of every encrypted argument filled in.
+    pub interface: Interface,
+}
+
+/// A request with the shares that it has so far.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Answers {
+    /// The request.
+    pub request: Request,
+    /// One for each seat in its `answered`. A private request's are sealed.
+    pub shares: Vec<Bytes>,
+}
+
+/// What a member has yet to do.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct Tasks {
+    /// The height at which this was so.
+    pub height: u64,
+    /// The Preproc transactions of the oldest requests that it has not answered.
+    pub tickets: Vec<Envelope>,
+}
+
+impl Tasks {
+    /// Whether there is nothing to do.
+    pub fn is_empty(&self) -> bool {
+        self.tickets.is_empty()
+    }
+}

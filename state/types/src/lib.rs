@@ -1,0 +1,24 @@
+//! What the parts of fhenode say to each other: identifiers, transactions, blocks and requests.
+
+pub mod api;
+mod block;
+mod encoding;
+mod genesis;
+mod ids;
+mod interface;
+mod refusal;
+mod request;
+pub mod sealing;
+pub mod state;
+mod transaction;
+pub mod work;
+
+pub use block::Block;
+pub use encoding::{Bytes, Integer, Json, encode};
+pub use fhenode_circuit::U256;
+pub use genesis::{FORMAT, Genesis, files};
+pub use ids::{Address, Handle, Hash, check_name};
+pub use interface::{Access, Interface, Method, Param, Type};
+pub use refusal::{Refusal, code};
+pub use request::{Epoch, Request, Stage, Ticket, decode_messages, message_count};
+pub use transaction::{Account, Action, Args, Envelope, Payload, Receipt, input_binding};
