@@ -4,7 +4,7 @@
 //! Rotation and decomposition are fused into the FFT's first pass, and accumulation into its last.
 
 use fhenode_circuit::TABLE_SIZE;
-use fhenode_lanes::{ROUNDER, Row, WIDTH, dispatch, flat, flat_mut, strips};
+use fhenode_lanes::{Buffer, ROUNDER, Row, WIDTH, dispatch, flat, flat_mut, prefetch, strips};
 use pulp::Simd;
 use rayon::prelude::*;
 use tfhe::core_crypto::prelude::SeededLweBootstrapKeyOwned;
@@ -24,8 +24,27 @@ type Polynomial = [Row; ROWS + 1];
 /// One key bit's GGSW ciphertext, by quarter, block, input and output: the order of its use.
 type Element = [[[[Block; 2]; 2]; 4]; 4];
 
+const ELEMENT_LINES: usize = size_of::<Element>() / size_of::<Row>();
+/// Points in a step at which the key is prefetched.
+const FETCHES: usize = 192;
+
+/// Spreads the loading of the key evenly over the work, so that a lone rotation does not stall.
+struct Fetch<'a> {
+    from: &'a Element,
+    next: usize,
+    lines: usize,
+}
+
+impl Fetch<'_> {
+    #[inline(always)]
+    fn more(&mut self) {
+        prefetch(self.from, self.next, self.lines);
+        self.next += self.lines;
+    }
+}
+
 /// A bootstrapping key, transformed.
-pub struct BootstrapKey(Vec<Element>);
+pub struct BootstrapKey(Buffer<Element>);
 
 /// A GLWE ciphertext under rotation: the mask, then the body.
 #[derive(Clone)]
@@ -78,7 +97,11 @@ impl BootstrapKey {
         let transform = |words: &[u64]| {
             dispatch!(|simd, words: &'a [u64]| -> Element { transform_element(simd, words) })
         };
-        Self(standard.as_ref().par_chunks(4 * DEGREE).map(transform).collect())
+        let mut key = Buffer::zeroed(standard.input_lwe_dimension().0);
+        key.par_iter_mut()
+            .zip(standard.as_ref().par_chunks(4 * DEGREE))
+            .for_each(|(element, words)| *element = transform(words));
+        Self(key)
     }
 
     /// Rotates each accumulator by its input's mask.
@@ -90,9 +113,26 @@ impl BootstrapKey {
                    accumulators: &'a mut [Accumulator]|
          -> () {
             let (plan, mut scratch) = (&*PLAN, [Spectrum::default(); 2]);
+            let lines = (ELEMENT_LINES / FETCHES).div_ceil(inputs.len().max(1));
             for (index, element) in key.iter().enumerate() {
-                for (input, accumulator) in inputs.iter().zip(accumulators.iter_mut()) {
-                    step(simd, plan, element, input.mask[index], accumulator, &mut scratch);
+                for (turn, (input, accumulator)) in
+                    inputs.iter().zip(accumulators.iter_mut()).enumerate()
+                {
+                    // Each rotation fetches its part of the next element.
+                    let mut fetch = Fetch {
+                        from: element,
+                        next: ELEMENT_LINES + turn * FETCHES * lines,
+                        lines,
+                    };
+                    step(
+                        simd,
+                        plan,
+                        element,
+                        input.mask[index],
+                        accumulator,
+                        &mut scratch,
+                        &mut fetch,
+                    );
                 }
             }
         });
@@ -120,6 +160,7 @@ fn transform_element<S: Simd>(simd: S, words: &[u64]) -> Element {
             simd,
             &PLAN,
             &mut spectrum,
+            || {},
             #[inline(always)]
             |row, strip| rows[row].get::<S>(strip),
         );
@@ -139,9 +180,11 @@ fn first_pass<S: Simd>(
     simd: S,
     plan: &Plan,
     spectrum: &mut Spectrum,
+    mut between: impl FnMut(),
     load: impl Fn(usize, usize) -> S::f64s,
 ) {
     for column in 0..32 {
+        between();
         for strip in strips::<S>() {
             let mut x = [Complex::splat(simd, [0.0; 2]); 4];
             for (q, value) in x.iter_mut().enumerate() {
@@ -159,9 +202,16 @@ fn first_pass<S: Simd>(
 ///
 /// Each step adds at most 1/2, so the sum stays below 2^10 and keeps 43 fractional bits.
 #[inline(always)]
-fn last_pass<S: Simd>(simd: S, plan: &Plan, spectrum: &Spectrum, polynomial: &mut Polynomial) {
+fn last_pass<S: Simd>(
+    simd: S,
+    plan: &Plan,
+    spectrum: &Spectrum,
+    polynomial: &mut Polynomial,
+    fetch: &mut Fetch,
+) {
     let rounder = simd.splat_f64s(ROUNDER);
     for column in 0..32 {
+        fetch.more();
         for strip in strips::<S>() {
             let mut x = [Complex::splat(simd, [0.0; 2]); 4];
             for (value, quarter) in x.iter_mut().zip(spectrum) {
@@ -210,12 +260,15 @@ fn step<S: Simd>(
     power: usize,
     accumulator: &mut Accumulator,
     scratch: &mut [Spectrum; 2],
+    fetch: &mut Fetch,
 ) {
     for (polynomial, spectrum) in accumulator.0.iter().zip(scratch.iter_mut()) {
         first_pass(
             simd,
             plan,
             spectrum,
+            #[inline(always)]
+            || fetch.more(),
             #[inline(always)]
             |row, strip| decomposed(simd, polynomial, power, row, strip),
         );
@@ -226,11 +279,13 @@ fn step<S: Simd>(
         }
         for b in 0..4 {
             for spectrum in scratch.iter_mut() {
+                fetch.more();
                 plan.inner::<S, false>(simd, q, b, &mut spectrum[q][b]);
             }
             let [mask, body] = scratch;
             multiply(simd, &element[q][b], [&mut mask[q][b], &mut body[q][b]]);
             for spectrum in scratch.iter_mut() {
+                fetch.more();
                 plan.inner::<S, true>(simd, q, b, &mut spectrum[q][b]);
             }
         }
@@ -239,7 +294,7 @@ fn step<S: Simd>(
         }
     }
     for (polynomial, spectrum) in accumulator.0.iter_mut().zip(scratch.iter()) {
-        last_pass(simd, plan, spectrum, polynomial);
+        last_pass(simd, plan, spectrum, polynomial, fetch);
     }
 }
 

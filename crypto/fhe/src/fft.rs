@@ -13,10 +13,18 @@ use pulp::Simd;
 
 /// Sixty-four complex numbers.
 #[derive(Clone, Copy, Default)]
+#[repr(C)]
 pub struct Block {
     re: [Row; 8],
     im: [Row; 8],
 }
+
+// SAFETY: rows alone, with no padding between them.
+#[allow(unsafe_code)]
+unsafe impl bytemuck::Zeroable for Block {}
+// SAFETY: as above.
+#[allow(unsafe_code)]
+unsafe impl bytemuck::Pod for Block {}
 
 /// A transformed polynomial, as four quarters of four blocks.
 pub type Spectrum = [[Block; 4]; 4];

@@ -1,6 +1,6 @@
 //! Key switching as one 32-bit matrix product for a whole batch.
 
-use fhenode_lanes::dispatch;
+use fhenode_lanes::{Buffer, dispatch};
 use pulp::Simd;
 use tfhe::core_crypto::prelude::*;
 
@@ -12,7 +12,7 @@ const SWEEP: usize = 8;
 
 /// One row for each level of each mask element, padded to whole vectors.
 pub struct SwitchKey {
-    matrix: Vec<u32>,
+    matrix: Buffer<u32>,
     columns: usize,
     stride: usize,
     /// The column that receives the input's body.
@@ -25,7 +25,7 @@ impl SwitchKey {
     pub fn new(words: &[u32], decomposer: SignedDecomposer<u32>, body: usize) -> Self {
         let columns = words.len() / (DEGREE * decomposer.level_count().0);
         let stride = columns.next_multiple_of(16);
-        let mut matrix = vec![0; words.len() / columns * stride];
+        let mut matrix = Buffer::zeroed(words.len() / columns * stride);
         for (padded, row) in matrix.chunks_mut(stride).zip(words.chunks(columns)) {
             padded[..columns].copy_from_slice(row);
         }

@@ -62,6 +62,22 @@ pub fn flat_mut(rows: &mut [Row]) -> &mut [f64] {
     bytemuck::cast_slice_mut(rows)
 }
 
+/// Starts loading `lines` cache lines, beginning `ahead` lines past `from`. They need not exist.
+///
+/// A kernel does so much work on each line that the processor's own prefetching falls behind.
+#[inline(always)]
+pub fn prefetch(from: &impl Sized, ahead: usize, lines: usize) {
+    let first = std::ptr::from_ref(from).cast::<Row>().wrapping_add(ahead);
+    for line in 0..lines {
+        let _address = first.wrapping_add(line).cast::<i8>();
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: a prefetch reads nothing and cannot fault, and every x86-64 has it.
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address);
+        }
+    }
+}
+
 /// Adding and subtracting this rounds a double below 2^51 to the nearest integer.
 pub const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
 

@@ -69,7 +69,7 @@ impl Ledger {
                 return run.read(Some((sender, reader_key.clone())), *contract, method, args);
             }
             Action::Reveal { handles, reader_key } => {
-                drop(run.open_request(sender, handles, reader_key.clone(), false)?)
+                run.open_request(sender, handles, reader_key.clone(), false)?;
             }
             Action::Close { request } => committee::close(run, *request, sender)?,
             Action::Preproc { request, epoch, .. } => {

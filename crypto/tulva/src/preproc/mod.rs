@@ -2,15 +2,17 @@
 
 mod gadget;
 mod key;
+mod product;
 
-use gadget::{Ciphertext, Multiplier};
+use gadget::Ciphertext;
 pub use key::PreprocKey;
+use product::{Product, accumulate};
 use rayon::prelude::*;
 
 use crate::{Packed, Scheme};
 
 /// Messages that one thread rotates together, in one walk of the key.
-const BATCH: usize = 8;
+const BATCH: usize = 4;
 
 /// A four-bit message with a padding bit, under the LWE key, modulo twice the ring's degree.
 #[derive(Clone, Debug)]
@@ -57,26 +59,24 @@ impl PreprocKey {
         let table = ring.scale(ring.small((0..).map(|i| i / span as i64)), &step);
         let start = |lwe: &&Lwe| [ring.zero(), table.turned(2 * order - lwe.body - span / 2)];
         let mut accumulators: Vec<Ciphertext> = batch.iter().map(start).collect();
-        let mut multiplier = Multiplier::new(ring, &params.preproc);
+        let mut products: Vec<_> =
+            batch.iter().map(|_| Product::new(ring, &params.preproc)).collect();
         for (index, gadget) in self.steps.iter().enumerate() {
-            for (lwe, accumulator) in batch.iter().zip(&mut accumulators) {
+            for ((lwe, accumulator), product) in batch.iter().zip(&accumulators).zip(&mut products)
+            {
                 if params.preproc.grouping == 2 {
                     let (first, second) = (lwe.mask[2 * index], lwe.mask[2 * index + 1]);
-                    multiplier.decompose(accumulator);
-                    multiplier.accumulate(
-                        gadget,
-                        Some([first, second, first + second]),
-                        accumulator,
-                    );
+                    product.decompose(accumulator, Some([first, second, first + second]));
                 } else {
-                    multiplier.decompose(&accumulator.each_ref().map(|poly| {
+                    let change = accumulator.each_ref().map(|poly| {
                         let mut change = poly.turned(lwe.mask[index]);
                         ring.add(&mut change, -1, poly);
                         change
-                    }));
-                    multiplier.accumulate(gadget, None, accumulator);
+                    });
+                    product.decompose(&change, None);
                 }
             }
+            accumulate(ring, gadget, &mut products, &mut accumulators);
         }
         accumulators
     }
@@ -111,9 +111,14 @@ impl PreprocKey {
         let [mask, body] = mix(-1).map(|poly| poly.permuted(|i| i * automorphism(level)));
         let mut result = mix(1);
         ring.add(&mut result[1], 1, &body);
-        let mut multiplier = Multiplier::new(ring, &self.params.preproc);
-        multiplier.decompose(&[mask]);
-        multiplier.accumulate(&self.levels[level - 1], None, &mut result);
+        let mut product = Product::new(ring, &self.params.preproc);
+        product.decompose(&[mask], None);
+        accumulate(
+            ring,
+            &self.levels[level - 1],
+            &mut [product],
+            std::slice::from_mut(&mut result),
+        );
         Some(result)
     }
 

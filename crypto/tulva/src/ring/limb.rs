@@ -68,7 +68,7 @@ impl Limb {
         // The transform of X shows where each slot evaluates.
         let mut slots = vec![Row::ZERO; degree / WIDTH];
         slots[0].0[1] = 1.0;
-        limb.forward(&mut slots);
+        limb.forward(None, &mut slots);
         let logarithms: HashMap<u64, usize> = powers.into_iter().zip(0..).collect();
         let exponent = |value: f64| logarithms[&canonical(value, prime)];
         limb.row_exponents = slots.iter().map(|row| exponent(row.0[0])).collect();
@@ -87,10 +87,11 @@ impl Limb {
         self.scalar(inverse_vartime(value, self.prime))
     }
 
-    pub fn forward(&self, rows: &mut [Row]) {
+    /// Transforms `source` into `rows`, or else `rows` in place.
+    pub fn forward(&self, source: Option<&[Row]>, rows: &mut [Row]) {
         let limb = self;
-        dispatch!(|simd, limb: &'a Limb, rows: &'a mut [Row]| -> () {
-            limb.forward.forward(Field::new(simd, limb.prime), rows);
+        dispatch!(|simd, limb: &'a Limb, source: Option<&'a [Row]>, rows: &'a mut [Row]| -> () {
+            limb.forward.forward(Field::new(simd, limb.prime), source, rows);
         });
     }
 
@@ -120,6 +121,11 @@ impl Limb {
     /// `x = k·x + y`.
     pub fn scale_then_add(&self, x: &mut [Row], k: f64, y: &[Row]) {
         each_strip!(self, f, x, y; k => f.simd.add_f64s(f.mul(x, k), y));
+    }
+
+    /// `x = k·(y - z)`.
+    pub fn scaled_difference(&self, x: &mut [Row], k: f64, y: &[Row], z: &[Row]) {
+        each_strip!(self, f, x, y, z; k => { let _ = x; f.mul(f.simd.sub_f64s(y, z), k) });
     }
 
     /// `x = k·(x - y)`.

@@ -102,7 +102,7 @@ impl Ring {
 
     /// From coefficients to slots.
     pub fn forward(&self, mut poly: Poly) -> Poly {
-        self.each(&mut poly, |_, limb, rows| limb.forward(rows));
+        self.each(&mut poly, |_, limb, rows| limb.forward(None, rows));
         poly
     }
 
@@ -156,6 +156,19 @@ impl Ring {
                 );
             }
         }
+    }
+
+    /// Sets `quotient` to `poly` divided by its last limb, rounded.
+    pub fn divide_into(&self, quotient: &mut Poly, poly: &Poly) {
+        let last = poly.0.len() - 1;
+        self.each(quotient, |index, limb, rows| {
+            limb.scaled_difference(
+                rows,
+                self.reciprocals[last][index],
+                &poly.0[index],
+                &poly.0[last],
+            )
+        });
     }
 
     pub fn modulus(&self) -> BigUint {

@@ -87,18 +87,19 @@ fn level<S: Simd, const R: usize, const HALF: usize, const BACKWARD: bool>(
     }
 }
 
-/// All levels on one strip of R rows that lie `stride` apart.
+/// All levels on one strip of R rows that lie `stride` apart, read from `source` if there is one.
 #[inline(always)]
 fn radix<S: Simd, const R: usize, const BACKWARD: bool>(
     field: Field<S>,
+    source: Option<&[Row]>,
     rows: &mut [Row],
     stride: usize,
     strip: usize,
     twiddle: impl Fn(usize) -> S::f64s,
 ) {
-    let mut x = [rows[0].get::<S>(strip); R];
+    let mut x = [field.simd.splat_f64s(0.0); R];
     for (i, value) in x.iter_mut().enumerate() {
-        *value = rows[i * stride].get::<S>(strip);
+        *value = source.unwrap_or(rows)[i * stride].get::<S>(strip);
     }
     if BACKWARD {
         level::<S, R, 1, true>(field, &mut x, &twiddle);
@@ -123,6 +124,7 @@ impl Twiddles {
         &self,
         field: Field<S>,
         node: usize,
+        source: Option<&[Row]>,
         rows: &mut [Row],
     ) {
         let mut twiddles = [0.0; R];
@@ -134,6 +136,7 @@ impl Twiddles {
             for strip in strips::<S>() {
                 radix::<S, R, BACKWARD>(
                     field,
+                    source.map(|source| &source[first..]),
                     &mut rows[first..],
                     stride,
                     strip,
@@ -151,15 +154,16 @@ impl Twiddles {
         field: Field<S>,
         index: usize,
         root: usize,
+        source: Option<&[Row]>,
         rows: &mut [Row],
     ) {
         let depth = self.passes[..index].iter().sum::<u32>() - root.ilog2();
         for (offset, rows) in rows.chunks_exact_mut(rows.len() >> depth).enumerate() {
             let node = (root << depth) + offset;
             match self.passes[index] {
-                2 => self.pass::<S, 4, BACKWARD>(field, node, rows),
-                3 => self.pass::<S, 8, BACKWARD>(field, node, rows),
-                _ => self.pass::<S, 16, BACKWARD>(field, node, rows),
+                2 => self.pass::<S, 4, BACKWARD>(field, node, source, rows),
+                3 => self.pass::<S, 8, BACKWARD>(field, node, source, rows),
+                _ => self.pass::<S, 16, BACKWARD>(field, node, source, rows),
             }
         }
     }
@@ -177,38 +181,50 @@ impl Twiddles {
         for across_lanes in [BACKWARD, !BACKWARD] {
             for (index, block) in blocks.iter_mut().enumerate() {
                 if !across_lanes {
-                    self.pass::<S, 8, BACKWARD>(field, self.lanes.len() + first + index, block);
+                    self.pass::<S, 8, BACKWARD>(
+                        field,
+                        self.lanes.len() + first + index,
+                        None,
+                        block,
+                    );
                     continue;
                 }
                 let twiddles = &self.lanes[first + index];
-                let mut turned = if BACKWARD { *block } else { transpose(field.simd, block) };
+                if !BACKWARD {
+                    *block = transpose(field.simd, block);
+                }
                 for strip in strips::<S>() {
                     radix::<S, 8, BACKWARD>(
                         field,
-                        &mut turned,
+                        None,
+                        block,
                         1,
                         strip,
                         #[inline(always)]
                         |j| twiddles[j - 1].get::<S>(strip),
                     );
-                    for row in turned.iter_mut().filter(|_| !BACKWARD) {
-                        row.set::<S>(strip, field.reduce(row.get::<S>(strip)));
+                    if !BACKWARD {
+                        for row in block.iter_mut() {
+                            row.set::<S>(strip, field.reduce(row.get::<S>(strip)));
+                        }
                     }
                 }
-                *block = if BACKWARD { transpose(field.simd, &turned) } else { turned };
+                if BACKWARD {
+                    *block = transpose(field.simd, block);
+                }
             }
         }
     }
 
-    /// From values within 3.8 to reduced ones.
+    /// From values within 3.8, in `source` or else in place, to reduced ones.
     #[inline(always)]
-    pub fn forward<S: Simd>(&self, field: Field<S>, rows: &mut [Row]) {
-        self.passes::<S, false>(field, 0, 1, rows);
+    pub fn forward<S: Simd>(&self, field: Field<S>, source: Option<&[Row]>, rows: &mut [Row]) {
+        self.passes::<S, false>(field, 0, 1, source, rows);
         // Each part is finished while it is in the first-level cache.
         let (parts, size) = (1 << self.passes[0], rows.len() >> self.passes[0]);
         for (part, rows) in rows.chunks_exact_mut(size).enumerate() {
             for index in 1..self.passes.len() {
-                self.passes::<S, false>(field, index, parts + part, rows);
+                self.passes::<S, false>(field, index, parts + part, None, rows);
             }
             self.blocks::<S, false>(field, part * size / 8, rows);
         }
@@ -221,9 +237,9 @@ impl Twiddles {
         for (part, rows) in rows.chunks_exact_mut(size).enumerate() {
             self.blocks::<S, true>(field, part * size / 8, rows);
             for index in (1..self.passes.len()).rev() {
-                self.passes::<S, true>(field, index, parts + part, rows);
+                self.passes::<S, true>(field, index, parts + part, None, rows);
             }
         }
-        self.passes::<S, true>(field, 0, 1, rows);
+        self.passes::<S, true>(field, 0, 1, None, rows);
     }
 }

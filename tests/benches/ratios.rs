@@ -1,0 +1,28 @@
+//! fhenode against tfhe-rs called one operation at a time: same keys, same threads, same run.
+//!
+//! `cargo bench --bench ratios -- [FILTER…] [--json]`. Every result is decrypted and checked.
+
+#[path = "ratios/budgets.rs"]
+mod budgets;
+#[path = "ratios/harness.rs"]
+mod harness;
+#[path = "ratios/operations.rs"]
+mod operations;
+#[path = "ratios/paper.rs"]
+mod paper;
+#[path = "ratios/programs.rs"]
+mod programs;
+#[path = "ratios/reveal.rs"]
+mod reveal;
+
+fn main() {
+    let bench = harness::Bench::from_arguments();
+    if bench.asks_for("budgets") {
+        budgets::report().expect("a network");
+    }
+    operations::bootstrap(&bench);
+    programs::rows(&bench);
+    reveal::rows(&bench);
+    paper::rows(&bench);
+    operations::rows(&bench);
+}
