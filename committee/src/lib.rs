@@ -5,6 +5,7 @@
 
 mod keystore;
 mod member;
+mod resharing;
 
 pub use keystore::{Keystore, Seat};
 pub use member::Member;

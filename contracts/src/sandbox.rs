@@ -61,8 +61,12 @@ impl Sandbox {
         inputs: &[U256],
         body: impl FnOnce(&mut Execution) -> crate::Result<T>,
     ) -> Result<(T, Vec<u64>)> {
-        let scene =
-            Scene { transaction: Hash(self.rng.random()), time: self.time, ..Scene::default() };
+        let scene = Scene {
+            transaction: Hash(self.rng.random()),
+            time: self.time,
+            max_messages: 256,
+            ..Scene::default()
+        };
         let mut run = Execution::new(&self.registry, &self.state, scene);
         let result = body(&mut run)?;
         let Effects { writes, work, requests, price, .. } = run.finish()?;

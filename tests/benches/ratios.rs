@@ -20,6 +20,7 @@ fn main() {
     if bench.asks_for("budgets") {
         budgets::report().expect("a network");
     }
+    reveal::profiles(&bench);
     operations::bootstrap(&bench);
     programs::rows(&bench);
     reveal::rows(&bench);

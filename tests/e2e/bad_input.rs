@@ -113,7 +113,7 @@ async fn bad_input_is_refused_and_changes_nothing() -> Result<()> {
         code::NOT_ALLOWED
     );
 
-    network.stop_members(&[1, 2, 3, 4, 5, 6, 7]).await?;
+    network.cast_seats(&[1, 2, 3, 4, 5, 6, 7], Role::Offline).await?;
     let request = client.call(&alice, &token, "disclose", Args::new()).await?.requests[0];
     network.await_answers(&[0]).await?;
     let share = Action::Share { request, epoch: 0, share: Bytes(vec![0; 544]) };
@@ -127,7 +127,7 @@ async fn bad_input_is_refused_and_changes_nothing() -> Result<()> {
         code::DUPLICATE
     );
     assert_eq!(client.request(request, None, 0).await?.request.answered, [0]);
-    network.launch_members(&[1, 2, 3, 4, 5], false).await?;
+    network.cast_seats(&[1, 2, 3, 4, 5], Role::Honest).await?;
     assert_eq!(client.read(None, &token, "disclosed", of(&alice)).await?, 993);
 
     let document = http.get(format!("{url}/openapi.json")).send().await?;

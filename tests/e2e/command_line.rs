@@ -2,7 +2,6 @@
 
 use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
-use std::time::Duration;
 
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
@@ -20,16 +19,6 @@ fn command(program: impl AsRef<Path>, turn: &Turn, line: &str) -> Command {
 async fn outcome(command: &mut Command) -> Result<(bool, String)> {
     let output = command.output().await?;
     Ok((output.status.success(), String::from_utf8([output.stdout, output.stderr].concat())?))
-}
-
-async fn eventually(condition: impl AsyncFn() -> bool) {
-    for _ in 0..600 {
-        if condition().await {
-            return;
-        }
-        tokio::time::sleep(Duration::from_millis(100)).await;
-    }
-    panic!("it did not happen within a minute");
 }
 
 #[tokio::test]
@@ -64,11 +53,18 @@ async fn the_everyday_commands_work_against_dev() -> Result<()> {
     expect("call usd.send --as alice", false, "it has: mint, transfer").await;
     expect("read usd.balance --as carol of=carol --json", true, r#"{"value":30}"#).await;
     expect("read usd.balance --as bob of=carol --json", false, r#""error":"not_allowed""#).await;
-    expect("status", true, "4 of 8").await;
+    let candidate = expect("committee candidate 12", true, "").await;
+    expect(&format!("committee admit {candidate} --as alice"), false, "only the administrator")
+        .await;
+    expect(&format!("committee admit {candidate}"), true, "next rotation").await;
+    expect(&format!("committee remove {candidate}"), true, "next rotation").await;
+    expect("committee rotate", true, "epoch 1 is active").await;
+    expect("params --threshold 300 --members 512", false, "400-bit modulus").await;
+    expect("status", true, "epoch 1, 4 of 8").await;
     expect(&format!("run examples/token.json --node {url}"), true, "7 of 7 steps").await;
     expect("node --port 0", false, "in use by another node").await;
     expect("genesis", false, "already holds a network").await;
-    for secret in ["accounts/carol.key", "members/0/epoch-0.share", "validator/account.key"] {
+    for secret in ["accounts/carol.key", "members/0/account.key", "validator/account.key"] {
         assert_eq!(turn.folder.path().join(secret).metadata()?.permissions().mode() & 0o777, 0o600);
     }
 

@@ -4,13 +4,14 @@ mod bad_input;
 mod command_line;
 mod crash;
 mod reveals;
+mod rotation;
 mod vectors;
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use anyhow::Result;
-use fhenode_devnet::{Launch, Network, Shape};
+use fhenode_devnet::{Launch, Network, Role, Shape};
 use fhenode_types::api::Deployed;
 use fhenode_types::{Account, Args};
 use serde_json::{Value, json};
@@ -38,10 +39,27 @@ impl Turn {
         Ok(Self { _guard: ONE_NODE.lock().await, folder: tempfile::tempdir()? })
     }
 
-    async fn network(&self) -> Result<Network> {
-        let launch = Launch::new(BINARY.into(), self.folder.path().into());
-        Launch { shape: Shape::default(), keys: Some(KEYS.clone()), ..launch }.start().await
+    fn launch(&self, shape: Shape) -> Launch {
+        Launch {
+            shape,
+            keys: Some(KEYS.clone()),
+            ..Launch::new(BINARY.into(), self.folder.path().into())
+        }
     }
+
+    async fn network(&self) -> Result<Network> {
+        self.launch(Shape::default()).start().await
+    }
+}
+
+async fn eventually(condition: impl AsyncFn() -> bool) {
+    for _ in 0..600 {
+        if condition().await {
+            return;
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+    }
+    panic!("it did not happen within a minute");
 }
 
 fn args(object: Value) -> Args {

@@ -49,7 +49,7 @@ async fn reveals_are_private_asynchronous_and_safe_from_liars() -> Result<()> {
         code::WRONG_CHAIN
     );
 
-    network.stop_members(&[0, 2, 5, 6, 7]).await?;
+    network.cast_seats(&[0, 2, 5, 6, 7], Role::Offline).await?;
     let id = client.call(&alice, &token, "disclose", Args::new()).await?.requests[0];
     network.await_answers(&[1, 3, 4]).await?;
     client.patience = Duration::ZERO;
@@ -67,16 +67,16 @@ async fn reveals_are_private_asynchronous_and_safe_from_liars() -> Result<()> {
     );
 
     let client = network.client.clone();
-    network.launch_members(&[0, 5], true).await?;
+    network.cast_seats(&[0, 5], Role::Corrupt).await?;
     network.await_answers(&[0, 5]).await?;
-    network.launch_members(&[2, 6, 7], false).await?;
+    network.cast_seats(&[2, 6, 7], Role::Honest).await?;
     assert_eq!(client.read(None, &token, "disclosed", of(&alice)).await?, 1000);
     let mut flagged = client.request(id, None, 0).await?.request.flagged;
     flagged.sort();
     assert_eq!(flagged, [0, 5]);
     assert_eq!(client.read(Some(&alice), &token, "balance", of(&alice)).await?, 1000);
 
-    network.launch_members(&[7], true).await?;
+    network.cast_seats(&[7], Role::Corrupt).await?;
     client.call(&alice, &token, "disclose", Args::new()).await?;
     for (reader, method) in [(None, "disclosed"), (Some(&alice), "balance")] {
         assert_eq!(

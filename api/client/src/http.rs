@@ -60,12 +60,25 @@ impl Http {
         serde_json::from_slice(body).map_err(|cause| self.unreachable(&cause))
     }
 
-    pub async fn bytes(&self, path: &[&str]) -> Result<Vec<u8>> {
-        self.send(self.client.get(self.url(path))).await
+    pub async fn bytes(&self, path: &[&str], query: Query<'_>) -> Result<Vec<u8>> {
+        self.send(self.client.get(self.url(path)).query(query)).await
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &[&str], query: Query<'_>) -> Result<T> {
-        self.parse(&self.send(self.client.get(self.url(path)).query(query)).await?)
+        self.parse(&self.bytes(path, query).await?)
+    }
+
+    pub async fn upload<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        header: (&str, String),
+        body: Vec<u8>,
+    ) -> Result<T> {
+        self.parse(
+            &self
+                .send(self.client.post(self.url(path)).header(header.0, header.1).body(body))
+                .await?,
+        )
     }
 
     pub async fn post<T: DeserializeOwned>(

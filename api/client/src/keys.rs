@@ -22,7 +22,7 @@ fn damaged(cause: impl ToString) -> Refusal {
 
 impl Client {
     async fn key_file(&self, name: &str) -> Result<Vec<u8>> {
-        let bytes = self.http.bytes(&["keys", name]).await?;
+        let bytes = self.http.bytes(&["keys", name], &[]).await?;
         self.genesis.check_key(name, &bytes).map(|()| bytes)
     }
 
@@ -49,12 +49,18 @@ impl Client {
 
     /// The blob with this hash.
     pub async fn blob(&self, hash: Hash) -> Result<Vec<u8>> {
-        let bytes = self.http.bytes(&["blobs", &hash.to_string()]).await?;
+        let bytes = self.http.bytes(&["blobs", &hash.to_string()], &[]).await?;
         if Hash::of(&bytes) == hash {
             Ok(bytes)
         } else {
             Err(damaged(format!("the node sent another blob for {hash}")))
         }
+    }
+
+    /// A part of a blob, which its hash cannot vouch for.
+    pub async fn blob_part(&self, hash: Hash, offset: usize, length: usize) -> Result<Vec<u8>> {
+        let query = [("offset", Some(offset as u64)), ("length", Some(length as u64))];
+        self.http.bytes(&["blobs", &hash.to_string()], &query).await
     }
 
     /// The Preproc output with this hash.

@@ -6,6 +6,7 @@ mod http;
 mod keys;
 mod names;
 mod reads;
+mod rotation;
 mod transactions;
 mod wallet;
 
@@ -113,11 +114,18 @@ impl Client {
     }
 
     /// What `member` has to do, once there is something `after` that height or after `wait` seconds.
-    pub async fn tasks(&self, member: Address, after: Option<u64>, wait: u64) -> Result<Tasks> {
+    /// `epoch` is the latest whose start it has acted on.
+    pub async fn tasks(
+        &self,
+        member: Address,
+        epoch: u64,
+        after: Option<u64>,
+        wait: u64,
+    ) -> Result<Tasks> {
         self.http
             .get(
                 &["members", &member.to_string(), "tasks"],
-                &[("after", after), ("wait", Some(wait))],
+                &[("epoch", Some(epoch)), ("after", after), ("wait", Some(wait))],
             )
             .await
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fhenode_types::api::{Deployed, Submission};
+use fhenode_types::api::{Deployed, ENVELOPE_HEADER, Submission};
 use fhenode_types::{
     Access, Account, Action, Args, Bytes, Hash, Payload, Receipt, Refusal, code, input_binding,
 };
@@ -45,6 +45,13 @@ impl Client {
         })
     }
 
+    async fn submit_dealing(&self, Submission { envelope, blob }: Submission) -> Result<Receipt> {
+        let header = Bytes(serde_json::json!(envelope).to_string().into_bytes());
+        self.http
+            .upload(&["dealings"], (ENVELOPE_HEADER, header.into()), blob.unwrap_or_default().0)
+            .await
+    }
+
     /// Sends `action` with the account's next nonce, and waits while the node is busy.
     ///
     /// A reverted transaction is an error here.
@@ -62,7 +69,11 @@ impl Client {
                 action.clone(),
                 blob.clone(),
             );
-            match self.submit(&submission).await {
+            let outcome = match action {
+                Action::Deal { .. } => self.submit_dealing(submission).await,
+                _ => self.submit(&submission).await,
+            };
+            match outcome {
                 Err(refusal) if refusal.code == code::BAD_NONCE && races < NONCE_RACES => {
                     races += 1
                 }

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use fhenode_types::api::{AccountState, Answers, Deployed, Included, Status, Submission, Tasks};
-use fhenode_types::{Address, Args, Block, Genesis, Hash, Interface, Receipt, Refusal};
+use fhenode_types::{Address, Args, Block, Envelope, Genesis, Hash, Interface, Receipt, Refusal};
 use serde_json::Value;
 use tokio::net::TcpListener;
 use tokio::sync::{oneshot, watch};
@@ -24,8 +24,8 @@ pub trait Node: Send + Sync + 'static {
     fn genesis(&self) -> &Genesis;
     /// Where a public key file is.
     fn key_file(&self, name: &str) -> Reply<PathBuf>;
-    /// A blob that has not been pruned.
-    fn blob(&self, hash: Hash) -> Reply<Vec<u8>>;
+    /// Up to `length` bytes of a blob that has not been pruned, from `offset` on.
+    fn blob(&self, hash: Hash, offset: u64, length: u64) -> Reply<Vec<u8>>;
     /// The chain as of now.
     fn status(&self) -> Reply<Status>;
     /// An account's state.
@@ -48,6 +48,8 @@ pub trait Node: Send + Sync + 'static {
     fn request(&self, id: u64) -> Reply<Answers>;
     /// What a member has yet to do.
     fn tasks(&self, member: Address) -> Reply<Tasks>;
+    /// The size of the dealing that this transaction may bring, if one is wanted from its sender.
+    fn dealing_size(&self, envelope: &Envelope) -> Reply<usize>;
 }
 
 /// Serves the API until the listener fails.

@@ -4,11 +4,15 @@ use std::sync::Arc;
 
 use axum::body::Body;
 use axum::extract::{DefaultBodyLimit, Path, Query, State};
+use axum::http::HeaderMap;
 use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
-use fhenode_types::api::{AccountState, Answers, Deployed, Included, Status, Submission, Tasks};
+use fhenode_types::api::{
+    AccountState, Answers, Deployed, ENVELOPE_HEADER, Included, Status, Submission, Tasks,
+};
 use fhenode_types::{
-    Address, Args, Block, Genesis, Hash, Interface, Payload, Receipt, Refusal, code,
+    Address, Args, Block, Bytes, Envelope, Genesis, Hash, Interface, Payload, Receipt, Refusal,
+    code,
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -40,6 +44,7 @@ pub fn router(node: Arc<dyn Node>) -> Router {
         .route("/contracts/{contract}/reads/{method}", post(read))
         .route("/transactions", post(submit))
         .route("/transactions/{id}", get(transaction))
+        .route("/dealings", post(deal))
         .route("/blocks/{height}", get(block))
         .route("/requests/{id}", get(request))
         .route("/members/{address}/tasks", get(tasks))
@@ -65,7 +70,8 @@ pub fn router(node: Arc<dyn Node>) -> Router {
         transaction,
         block,
         request,
-        tasks
+        tasks,
+        deal
     ),
     components(schemas(Payload, Refusal))
 )]
@@ -98,6 +104,22 @@ struct After {
 struct Before {
     /// Wait only for requests numbered below this. The default is all those made so far.
     before: Option<u64>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Part {
+    /// The first byte to send.
+    offset: Option<u64>,
+    /// The most bytes to send.
+    length: Option<u64>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Known {
+    /// The latest epoch whose start the member has acted on.
+    epoch: Option<u64>,
 }
 
 impl Before {
@@ -135,9 +157,14 @@ async fn key(
 }
 
 /// A blob, unless it has been pruned.
-#[utoipa::path(get, path = "/blobs/{hash}", params(("hash" = Hash, Path)), responses((status = 200, content_type = "application/octet-stream")))]
-async fn blob(State(node): Shared, Path(hash): Path<Hash>) -> Result<Vec<u8>, Failure> {
-    Ok(ask(&node, move |node| node.blob(hash)).await?)
+#[utoipa::path(get, path = "/blobs/{hash}", params(("hash" = Hash, Path), Part), responses((status = 200, content_type = "application/octet-stream")))]
+async fn blob(
+    State(node): Shared,
+    Path(hash): Path<Hash>,
+    Query(Part { offset, length }): Query<Part>,
+) -> Result<Vec<u8>, Failure> {
+    Ok(ask(&node, move |node| node.blob(hash, offset.unwrap_or(0), length.unwrap_or(u64::MAX)))
+        .await?)
 }
 
 /// The chain as of now.
@@ -209,6 +236,24 @@ async fn submit(State(node): Shared, Json(submission): Json<Submission>) -> Answ
     Ok(Json(outcome.await.map_err(stopped)??))
 }
 
+/// Sends a member's dealing, which is too large for `/transactions`, as the body.
+#[utoipa::path(post, path = "/dealings", params(("fhenode-envelope" = String, Header, description = "The envelope's JSON, in base64.")), request_body(content_type = "application/octet-stream"), responses((status = 200, body = Receipt)))]
+async fn deal(State(node): Shared, headers: HeaderMap, body: Body) -> Answer<Receipt> {
+    let header = headers
+        .get(ENVELOPE_HEADER)
+        .and_then(|value| Bytes::try_from(value.to_str().ok()?.to_owned()).ok());
+    let envelope: Option<Envelope> = header.and_then(|bytes| serde_json::from_slice(&bytes.0).ok());
+    let envelope = envelope.ok_or_else(|| {
+        Refusal::new(code::MALFORMED, format!("the {ENVELOPE_HEADER} header holds no envelope"))
+    })?;
+    let claim = envelope.clone();
+    let size = ask(&node, move |node| node.dealing_size(&claim)).await?;
+    let bytes = axum::body::to_bytes(body, size).await;
+    let bytes =
+        bytes.map_err(|_| Refusal::new(code::TOO_LARGE, format!("a dealing has {size} bytes")))?;
+    submit(State(node), Json(Submission { envelope, blob: Some(Bytes(bytes.into())) })).await
+}
+
 /// An included transaction and its receipt.
 #[utoipa::path(get, path = "/transactions/{id}", params(("id" = Hash, Path), Wait), responses((status = 200, body = Included)))]
 async fn transaction(
@@ -244,15 +289,18 @@ async fn request(
 }
 
 /// What a committee member has yet to do. It waits until there is something.
-#[utoipa::path(get, path = "/members/{address}/tasks", params(("address" = Address, Path), After, Wait), responses((status = 200, body = Tasks)))]
+#[utoipa::path(get, path = "/members/{address}/tasks", params(("address" = Address, Path), Known, After, Wait), responses((status = 200, body = Tasks)))]
 async fn tasks(
     State(node): Shared,
     Path(member): Path<Address>,
+    Query(Known { epoch }): Query<Known>,
     Query(After { after }): Query<After>,
     Query(wait): Query<Wait>,
 ) -> Answer<Tasks> {
     let idle = |reply: &Reply<Tasks>| {
-        reply.as_ref().is_ok_and(|tasks| tasks.is_empty() || Some(tasks.height) <= after)
+        reply
+            .as_ref()
+            .is_ok_and(|tasks| tasks.is_empty(epoch.unwrap_or(0)) || Some(tasks.height) <= after)
     };
     Ok(Json(wait.ask(&node, move |node| node.tasks(member), idle).await?))
 }

@@ -6,13 +6,11 @@ use crate::*;
 
 const MAX_SLOTS: u64 = 64;
 
-/// A slot's price, under one more bit that is set while it is empty. An empty slot is then dearer
-/// than any limit, and every price stays usable.
-const KEYS: Slots<u64> = Slots::new("keys");
+/// The book, by slot, and then the queue, by order number.
+const PRICES: Slots<u64> = Slots::new("prices");
 const VOLUMES: Slots<u64> = Slots::new("volumes");
-/// Queued asks, by order number.
-const QUEUED_KEYS: Slots<u64> = Slots::new("queued_keys");
-const QUEUED_VOLUMES: Slots<u64> = Slots::new("queued_volumes");
+/// Whether a slot's ask has left the book. Its price and volume then mean nothing.
+const EMPTY: Slots<u64> = Slots::new("empty");
 /// Whether an ask that has left the queue found a slot.
 const PLACED: Slots<u64> = Slots::new("placed");
 const MAKERS: Map<u64, Address> = Map::new("makers");
@@ -67,11 +65,12 @@ impl Contract for DarkPool {
 
 fn ask(cx: &mut Context, price: Encrypted, volume: Encrypted) -> Result<u64> {
     let order = ORDERS.get(cx, ())?.unwrap_or(0);
-    let in_book = order < cx.settings().integer("slots")?;
-    let (keys, volumes) = if in_book { (KEYS, VOLUMES) } else { (QUEUED_KEYS, QUEUED_VOLUMES) };
-    let key = cx.cast(price, price.bits() + 1)?;
-    keys.set(cx, order, key)?;
-    volumes.set(cx, order, volume)?;
+    PRICES.set(cx, order, price)?;
+    VOLUMES.set(cx, order, volume)?;
+    if order < cx.settings().integer("slots")? {
+        let no = cx.cast(0, 1)?;
+        EMPTY.set(cx, order, no)?;
+    }
     MAKERS.set(cx, order, cx.sender());
     ORDERS.set(cx, (), order + 1);
     Ok(order)
@@ -94,49 +93,66 @@ fn buy(cx: &mut Context, limit: Encrypted, quantity: Encrypted) -> Result<u64> {
     Ok(round)
 }
 
+/// A slot's price under one more bit, set while it is empty. An empty slot is then dearer than any
+/// limit, and every price stays usable.
+fn key(cx: &mut Context, slot: u64) -> Result<Encrypted> {
+    let price = PRICES.at(cx, slot)?;
+    let flag = cx.select(EMPTY.at(cx, slot)?, U256::ONE << price.bits(), 0)?;
+    cx.or(price, flag)
+}
+
 fn match_cheapest(
     cx: &mut Context,
     slots: u64,
     limit: Encrypted,
     quantity: Encrypted,
 ) -> Result<Encrypted> {
-    let keys = (0..slots).map(|slot| KEYS.at(cx, slot)).collect::<Result<Vec<_>>>()?;
-    let (cheapest, price) = (cx.arg_min(&keys)?, cx.least(&keys)?);
-    let crosses = cx.le(price, limit)?;
-    let (mut matches, mut on_offer) = (Vec::new(), cx.cast(0, quantity.bits())?);
-    for slot in 0..slots {
-        let is_cheapest = cx.eq(cheapest, u128::from(slot))?;
-        let matched = cx.and(is_cheapest, crosses)?;
-        on_offer = cx.select(matched, VOLUMES.at(cx, slot)?, on_offer)?;
-        matches.push(matched);
+    let keys = (0..slots).map(|slot| key(cx, slot)).collect::<Result<Vec<_>>>()?;
+    let (cheapest, best) = (cx.arg_min(&keys)?, cx.least(&keys)?);
+    let chosen =
+        (0..slots).map(|slot| cx.eq(cheapest, u128::from(slot))).collect::<Result<Vec<_>>>()?;
+    let mut on_offer = VOLUMES.at(cx, 0)?;
+    for (slot, &chosen) in (0..).zip(&chosen).skip(1) {
+        on_offer = cx.select(chosen, VOLUMES.at(cx, slot)?, on_offer)?;
     }
-    let sold_out = cx.ge(quantity, on_offer)?;
+
+    let crosses = cx.le(best, limit)?;
+    let wanted = cx.select(crosses, quantity, 0)?;
+    let takes_all = cx.ge(wanted, on_offer)?;
     // This wraps only for an ask that sells out, whose volume nothing reads again.
-    let left = cx.sub(on_offer, quantity)?;
-    for (slot, (key, matched)) in (0..).zip(keys.into_iter().zip(matches)) {
-        let volume = cx.select(matched, left, VOLUMES.at(cx, slot)?)?;
-        VOLUMES.set(cx, slot, volume)?;
-        let leaves = cx.and(matched, sold_out)?;
-        let flag = cx.select(leaves, U256::ONE << limit.bits(), 0)?;
-        let key = cx.or(key, flag)?;
-        KEYS.set(cx, slot, key)?;
+    let left = cx.sub(on_offer, wanted)?;
+    let was_empty = cx.shr(best, u128::from(limit.bits()))?;
+    let was_empty = cx.cast(was_empty, 1)?;
+    let now_empty = cx.select(crosses, takes_all, was_empty)?;
+    for (slot, chosen) in (0..).zip(chosen) {
+        replace_if(cx, chosen, VOLUMES, slot, left)?;
+        replace_if(cx, chosen, EMPTY, slot, now_empty)?;
     }
-    cx.select(sold_out, on_offer, quantity)
+    cx.min(on_offer, wanted)
+}
+
+fn replace_if(
+    cx: &mut Context,
+    condition: Encrypted,
+    field: Slots<u64>,
+    slot: u64,
+    new: Encrypted,
+) -> Result<()> {
+    let value = cx.select(condition, new, field.at(cx, slot)?)?;
+    field.set(cx, slot, value)
 }
 
 /// Moves the queued `order` into the first empty slot, or drops it if there is none.
 fn refill(cx: &mut Context, slots: u64, order: u64) -> Result<()> {
-    let (new_key, new_volume) = (QUEUED_KEYS.take(cx, order)?, QUEUED_VOLUMES.take(cx, order)?);
+    let (price, volume) = (PRICES.take(cx, order)?, VOLUMES.take(cx, order)?);
     let mut placed = cx.cast(0, 1)?;
     for slot in 0..slots {
-        let flag = cx.shr(KEYS.at(cx, slot)?, u128::from(new_volume.bits()))?;
-        let empty = cx.cast(flag, 1)?;
-        let here = cx.select(placed, 0, empty)?;
+        let empty = EMPTY.at(cx, slot)?;
+        let (here, stays_empty) = (cx.select(placed, 0, empty)?, cx.and(placed, empty)?);
         placed = cx.or(placed, empty)?;
-        for (field, new) in [(KEYS, new_key), (VOLUMES, new_volume)] {
-            let value = cx.select(here, new, field.at(cx, slot)?)?;
-            field.set(cx, slot, value)?;
-        }
+        replace_if(cx, here, PRICES, slot, price)?;
+        replace_if(cx, here, VOLUMES, slot, volume)?;
+        EMPTY.set(cx, slot, stays_empty)?;
     }
     PLACED.set(cx, order, placed)?;
     cx.allow(placed, MAKERS.at(cx, order)?)

@@ -4,7 +4,7 @@ use fhenode_types::state::Fault;
 use fhenode_types::{Bytes, Handle, Request, Stage, message_count};
 
 use super::tables::{GRANTS, OPEN, REQUEST_COUNT, REQUESTS, USES};
-use super::{Execution, MAX_MESSAGES, MESSAGE_PRICE};
+use super::{Execution, MESSAGE_PRICE};
 use crate::{Address, Result, code, require};
 
 impl Execution<'_> {
@@ -69,9 +69,9 @@ impl Execution<'_> {
         let messages = message_count(handles);
         require(messages > 0, code::MALFORMED, "a request needs a handle")?;
         require(
-            messages <= MAX_MESSAGES,
+            messages <= self.scene.max_messages,
             code::TOO_LARGE,
-            format_args!("a request reveals at most {} bits", 4 * MAX_MESSAGES),
+            format_args!("a request reveals at most {} bits", 4 * self.scene.max_messages),
         )?;
         for &handle in handles {
             self.check_grant(handle, requester, "reveal")?;

@@ -23,8 +23,6 @@ use crate::{
 pub const MAX_PRICE: u64 = 250_000;
 /// The price of revealing four bits: Preproc takes about as long as this many bootstraps.
 pub const MESSAGE_PRICE: u64 = 40;
-/// The most four-bit messages in one request.
-pub const MAX_MESSAGES: usize = 256;
 /// The most operations in one transaction, free ones included.
 const MAX_STEPS: usize = 20_000;
 const MAX_CALL_DEPTH: usize = 8;
@@ -40,6 +38,8 @@ pub struct Scene {
     pub height: u64,
     /// Its block's time.
     pub time: u64,
+    /// The most four-bit messages in one request.
+    pub max_messages: usize,
 }
 
 /// What a successful transaction did.

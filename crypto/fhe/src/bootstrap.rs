@@ -105,11 +105,11 @@ impl BootstrapKey {
     }
 
     /// Rotates each accumulator by its input's mask.
-    pub fn rotate(&self, inputs: &[Switched], accumulators: &mut [Accumulator]) {
+    pub fn rotate(&self, inputs: &[&Switched], accumulators: &mut [Accumulator]) {
         let key = &self.0[..];
         dispatch!(|simd,
                    key: &'a [Element],
-                   inputs: &'a [Switched],
+                   inputs: &'a [&'a Switched],
                    accumulators: &'a mut [Accumulator]|
          -> () {
             let (plan, mut scratch) = (&*PLAN, [Spectrum::default(); 2]);

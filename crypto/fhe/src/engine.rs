@@ -31,24 +31,27 @@ pub struct Engine {
     prf: OnceLock<(OprfServerKey, ServerKey)>,
 }
 
-/// Splits `items` evenly over the threads, into batches of at most [`BATCH`].
-fn batched<T: Sync, U: Send>(items: &[T], run: impl Fn(&[T]) -> Vec<U> + Send + Sync) -> Vec<U> {
-    let batches = items.len().div_ceil(BATCH).next_multiple_of(rayon::current_num_threads());
-    items.par_chunks(items.len().div_ceil(batches.max(1)).max(1)).flat_map_iter(run).collect()
-}
+/// One blind rotation: its input, its table, and the salt that sets it apart.
+type Lookup = (Switched, [i8; TABLE_SIZE], u128);
 
-/// A table, and the salt that sets its rotation apart.
-type Lookup = ([i8; TABLE_SIZE], u128);
-
-fn rotate(
+/// Runs the lookups in even batches on all threads. `extract` gets each one's index and result.
+fn rotate<T: Send>(
     key: &BootstrapKey,
-    inputs: &[Switched],
-    lookups: impl Iterator<Item = Lookup>,
-) -> Vec<Accumulator> {
-    let start = |(input, (table, salt))| Accumulator::new(&table, input, salt);
-    let mut accumulators: Vec<_> = inputs.iter().zip(lookups).map(start).collect();
-    key.rotate(inputs, &mut accumulators);
-    accumulators
+    lookups: &[Lookup],
+    extract: impl Fn(usize, &Accumulator) -> T + Sync,
+) -> Vec<T> {
+    let batches = lookups.len().div_ceil(BATCH).next_multiple_of(rayon::current_num_threads());
+    let size = lookups.len().div_ceil(batches.max(1)).max(1);
+    let run = |(number, batch): (usize, &[Lookup])| {
+        let start = |(input, table, salt): &Lookup| Accumulator::new(table, input, *salt);
+        let mut accumulators: Vec<_> = batch.iter().map(start).collect();
+        key.rotate(&batch.iter().map(|lookup| &lookup.0).collect::<Vec<_>>(), &mut accumulators);
+        (number * size..)
+            .zip(&accumulators)
+            .map(|(index, result)| extract(index, result))
+            .collect::<Vec<_>>()
+    };
+    lookups.par_chunks(size).enumerate().flat_map_iter(run).collect()
 }
 
 fn shorten(key: &SwitchKey, inputs: &[&Digit], log_modulus: usize) -> Vec<Switched> {
@@ -115,12 +118,10 @@ impl Engine {
             }
             start += carrier_digits(bits);
         }
-        let digits = batched(&cuts, |cuts| {
-            let inputs: Vec<_> = cuts.iter().map(|cut| cut.0).collect();
-            let inputs = shorten(&self.cast, &inputs, ROTATION_BITS);
-            let rotated = rotate(&self.bootstrap, &inputs, cuts.iter().map(|cut| (cut.1, 0)));
-            rotated.iter().map(|accumulator| accumulator.extract(0)).collect()
-        });
+        let (inputs, tables): (Vec<_>, Vec<_>) = cuts.into_iter().unzip();
+        let inputs = shorten(&self.cast, &inputs, ROTATION_BITS).into_iter();
+        let lookups: Vec<_> = inputs.zip(tables).map(|(input, table)| (input, table, 0)).collect();
+        let digits = rotate(&self.bootstrap, &lookups, |_, result| result.extract(0));
         Ok(regroup(digits, widths.iter().map(|&bits| digit_count(bits))))
     }
 
@@ -135,11 +136,9 @@ impl Engine {
 
     /// The storage form of each ciphertext.
     pub fn compress(&self, ciphertexts: &[&[Digit]]) -> Vec<Vec<u8>> {
-        let digits: Vec<&Digit> = ciphertexts.iter().copied().flatten().collect();
-        let switched = batched(&digits, |digits| {
-            let scaled: Vec<Digit> = digits.iter().copied().map(compression::scaled).collect();
-            self.packing.switch(&scaled.iter().collect::<Vec<_>>())
-        });
+        let scaled: Vec<Digit> =
+            ciphertexts.iter().copied().flatten().map(compression::scaled).collect();
+        let switched = self.packing.switch(&scaled.iter().collect::<Vec<_>>());
         let grouped = regroup(switched, ciphertexts.iter().map(|digits| digits.len()));
         grouped.par_iter().map(|digits| compression::pack(digits)).collect()
     }
@@ -149,22 +148,25 @@ impl Engine {
         let unpacked = stored.iter().map(|bytes| compression::unpack(bytes));
         let unpacked = unpacked.collect::<Result<Vec<_>, _>>()?;
         let lengths: Vec<usize> = unpacked.iter().map(Vec::len).collect();
-        let inputs: Vec<Switched> = unpacked.into_iter().flatten().collect();
-        let digits = batched(&inputs, |inputs| {
-            let lookups = std::iter::repeat((compression::EXPANSION_TABLE, 0));
-            let rotated = rotate(&self.expansion, inputs, lookups);
-            rotated.iter().map(|accumulator| accumulator.extract(0)).collect()
-        });
+        let lookups: Vec<_> = unpacked
+            .into_iter()
+            .flatten()
+            .map(|input| (input, compression::EXPANSION_TABLE, 0))
+            .collect();
+        let digits = rotate(&self.expansion, &lookups, |_, result| result.extract(0));
         Ok(regroup(digits, lengths.into_iter()))
+    }
+
+    /// A fresh ciphertext of a known four-bit message, in the form of [`Self::nibbles`].
+    pub fn known_nibble(&self, key: &InputKey, message: u8, log_modulus: usize) -> Switched {
+        shorten(&self.cast, &[&key.encrypt_own(message)], log_modulus).remove(0)
     }
 
     /// The first step of a reveal: each four bits of `ciphertext` under the short key.
     pub fn nibbles(&self, ciphertext: &[Digit], log_modulus: usize) -> Vec<Switched> {
         let join = |pair: &[Digit]| Digit::linear(&pair.iter().zip([1, 4]).collect::<Vec<_>>(), 0);
         let joined: Vec<Digit> = ciphertext.chunks(2).map(join).collect();
-        batched(&joined, |joined| {
-            shorten(&self.switch, &joined.iter().collect::<Vec<_>>(), log_modulus)
-        })
+        shorten(&self.switch, &joined.iter().collect::<Vec<_>>(), log_modulus)
     }
 }
 
@@ -185,16 +187,14 @@ impl Backend for Salted<'_> {
     }
 
     fn rotate(&self, batch: Vec<(&Rotation, Digit)>) -> Vec<Vec<Digit>> {
-        batched(&batch, |batch| {
-            let inputs: Vec<_> = batch.iter().map(|job| &job.1).collect();
-            let inputs = shorten(&self.engine.switch, &inputs, ROTATION_BITS);
-            let lookups = batch.iter().map(|(rotation, _)| {
-                (rotation.table, u128::from(self.salt) << 32 | u128::from(rotation.taps[0].wire))
-            });
-            let taps = |((rotation, _), accumulator): (&(&Rotation, _), Accumulator)| {
-                rotation.taps.iter().map(|tap| accumulator.extract(tap.offset)).collect()
-            };
-            batch.iter().zip(rotate(&self.engine.bootstrap, &inputs, lookups)).map(taps).collect()
+        let inputs: Vec<_> = batch.iter().map(|job| &job.1).collect();
+        let lookup = |(input, (rotation, _)): (Switched, &(&Rotation, _))| {
+            (input, rotation.table, u128::from(self.salt) << 32 | u128::from(rotation.taps[0].wire))
+        };
+        let inputs = shorten(&self.engine.switch, &inputs, ROTATION_BITS);
+        let lookups: Vec<_> = inputs.into_iter().zip(&batch).map(lookup).collect();
+        rotate(&self.engine.bootstrap, &lookups, |index, result| {
+            batch[index].0.taps.iter().map(|tap| result.extract(tap.offset)).collect()
         })
     }
 }

@@ -143,6 +143,13 @@ impl InputKey {
         }
     }
 
+    /// A four-bit message of the node's own, which needs no proof.
+    pub(crate) fn encrypt_own(&self, message: u8) -> Digit {
+        let list =
+            self.inner.clone().into_raw_parts().encrypt_slice_with_modulus(&[message.into()], 16);
+        Digit::from_wide(list.into_raw_parts().0.expand_into_lwe_ciphertext_list().as_ref())
+    }
+
     /// The four-bit messages of a verified list, re-randomised under `seed`.
     pub(crate) fn expand(
         &self,

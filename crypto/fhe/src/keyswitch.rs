@@ -1,7 +1,10 @@
 //! Key switching as one 32-bit matrix product for a whole batch.
 
+use std::ops::Range;
+
 use fhenode_lanes::{Buffer, dispatch};
 use pulp::Simd;
+use rayon::prelude::*;
 use tfhe::core_crypto::prelude::*;
 
 use crate::Digit;
@@ -9,6 +12,8 @@ use crate::params::DEGREE;
 
 /// Rows of the key applied in one sweep: they fit the first-level cache together.
 const SWEEP: usize = 8;
+/// Ciphertexts in one walk of the key: their outputs fit the second-level cache.
+const TOGETHER: usize = 64;
 
 /// One row for each level of each mask element, padded to whole vectors.
 pub struct SwitchKey {
@@ -39,35 +44,54 @@ impl SwitchKey {
         Self::new(key.as_ref(), decomposer, key.output_key_lwe_dimension().0)
     }
 
+    /// Each thread takes a part of the key, so even a lone ciphertext is loaded at every core's pace.
     pub fn switch(&self, inputs: &[&Digit]) -> Vec<Vec<u32>> {
-        let decompose = |input: &&Digit| -> Vec<u32> {
-            let mut digits = Vec::with_capacity(self.matrix.len() / self.stride);
-            for &word in &input.0[..DEGREE] {
+        let part = DEGREE.div_ceil(rayon::current_num_threads()).next_multiple_of(SWEEP);
+        let switch_together = |inputs: &[&Digit]| {
+            let firsts = (0..DEGREE).into_par_iter().step_by(part);
+            let parts: Vec<_> =
+                firsts.map(|first| self.partial(inputs, first..DEGREE.min(first + part))).collect();
+            let total = |(index, input): (usize, &&Digit)| {
+                let mut output = vec![0u32; self.columns];
+                output[self.body] = input.0[DEGREE];
+                for part in &parts {
+                    output
+                        .iter_mut()
+                        .zip(&part[index])
+                        .for_each(|(sum, word)| *sum = sum.wrapping_add(*word));
+                }
+                output
+            };
+            inputs.iter().enumerate().map(total).collect::<Vec<_>>()
+        };
+        inputs.chunks(TOGETHER).flat_map(switch_together).collect()
+    }
+
+    /// What these elements of each input's mask contribute.
+    fn partial(&self, inputs: &[&Digit], elements: Range<usize>) -> Vec<Vec<u32>> {
+        let (levels, stride) = (self.decomposer.level_count().0, self.stride);
+        let decompose = |input: &&Digit| {
+            let mut digits = Vec::with_capacity(elements.len() * levels);
+            for &word in &input.0[elements.clone()] {
                 digits.extend(self.decomposer.decompose(word).map(|term| term.value()));
             }
             digits
         };
         let digits: Vec<Vec<u32>> = inputs.iter().map(decompose).collect();
-        let mut outputs = vec![vec![0; self.stride]; inputs.len()];
-        {
-            let (key, digits, outputs) = (self, &digits[..], &mut outputs[..]);
-            dispatch!(|simd,
-                       key: &'a SwitchKey,
-                       digits: &'a [Vec<u32>],
-                       outputs: &'a mut [Vec<u32>]|
-             -> () {
-                for (sweep, rows) in key.matrix.chunks(SWEEP * key.stride).enumerate() {
-                    for (digits, output) in digits.iter().zip(outputs.iter_mut()) {
-                        subtract_rows(simd, rows, &digits[sweep * SWEEP..][..SWEEP], output);
-                    }
+        let matrix = &self.matrix[elements.start * levels * stride..elements.end * levels * stride];
+        dispatch!(|simd,
+                   matrix: &'a [u32],
+                   stride: usize,
+                   digits: Vec<Vec<u32>>|
+         -> Vec<Vec<u32>> {
+            let mut outputs = vec![vec![0; stride]; digits.len()];
+            for (sweep, rows) in matrix.chunks(SWEEP * stride).enumerate() {
+                for (digits, output) in digits.iter().zip(&mut outputs) {
+                    subtract_rows(simd, rows, &digits[sweep * SWEEP..][..SWEEP], output);
                 }
-            });
-        }
-        for (output, input) in outputs.iter_mut().zip(inputs) {
-            output.truncate(self.columns);
-            output[self.body] = output[self.body].wrapping_add(input.0[DEGREE]);
-        }
-        outputs
+            }
+            outputs
+        })
     }
 }
 

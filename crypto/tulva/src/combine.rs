@@ -53,16 +53,39 @@ impl<'a> Opening<'a> {
         }
     }
 
-    /// The messages from exactly t shares, or `None` if a coefficient that holds none is not 0.
-    pub(crate) fn decode(&self, shares: &[(usize, &Poly)]) -> Option<Vec<u8>> {
+    /// The share at `index` times its Lagrange weight within `subset`.
+    ///
+    /// `weighted` holds the leading shares times their weights among themselves. Changing a weight
+    /// costs one product for each seat that leaves or joins, where making it anew would cost t.
+    fn term(
+        &self,
+        seats: &[usize],
+        slots: &[Poly],
+        weighted: &[Poly],
+        subset: &[usize],
+        index: usize,
+    ) -> Poly {
+        let Scheme { ring, differences, inverse_differences, params } = self.scheme;
+        let (start, known) = weighted
+            .get(index)
+            .map_or((&slots[index], index..index + 1), |term| (term, 0..weighted.len()));
+        let distance = |other: usize| (params.points + seats[index] - seats[other]) % params.points;
+        let leaving = known
+            .clone()
+            .filter(|other| !subset.contains(other))
+            .map(|other| &differences[distance(other)]);
+        let joining = subset
+            .iter()
+            .filter(|other| !known.contains(other))
+            .map(|&other| &inverse_differences[distance(other)]);
+        leaving.chain(joining).fold(start.clone(), |product, factor| ring.dot([&product], [factor]))
+    }
+
+    /// The messages from t weighted shares, or `None` if a coefficient that holds none is not 0.
+    fn decode(&self, terms: impl Iterator<Item = Poly>) -> Option<Vec<u8>> {
         let (ring, params) = (&self.scheme.ring, &self.scheme.params);
-        let weights = self.scheme.lagrange(&shares.iter().map(|share| share.0).collect_vec());
         let mut phase = self.public_part.clone();
-        ring.add(
-            &mut phase,
-            params.slack() as i64,
-            &ring.dot(&weights, shares.iter().map(|share| share.1)),
-        );
+        terms.for_each(|term| ring.add(&mut phase, params.slack() as i64, &term));
         // With the CRT weights applied, the residues' fractions add up to phase / q modulo 1.
         let phase = ring.scale(ring.backward(phase), &self.crt_weights);
         let (stride, mut messages) = (ring.degree / self.messages.next_power_of_two(), Vec::new());
@@ -90,15 +113,26 @@ impl<'a> Opening<'a> {
             return Outcome::Waiting;
         }
         let slots = shares.iter().map(|(_, share)| share.slots(self.scheme)).collect_vec();
+        // Looking no further than t + 2f shares bounds the work.
+        let (seats, searched) = (
+            shares.iter().map(|share| share.0).collect_vec(),
+            shares.len().min(threshold + 2 * faults),
+        );
+        let weights = self.scheme.lagrange(&seats[..searched]);
+        let weighted = weights
+            .iter()
+            .zip(&slots)
+            .map(|(weight, share)| self.scheme.ring.dot([weight], [share]))
+            .collect_vec();
         let mut decoded: HashMap<Vec<usize>, Option<Vec<u8>>> = HashMap::new();
         let mut decode = |subset: Vec<usize>| {
             let run = |subset: &Vec<usize>| {
-                self.decode(&subset.iter().map(|&i| (shares[i].0, &slots[i])).collect_vec())
+                self.decode(
+                    subset.iter().map(|&index| self.term(&seats, &slots, &weighted, subset, index)),
+                )
             };
             decoded.entry(subset).or_insert_with_key(run).clone()
         };
-        // Looking no further than t + 2f shares bounds the work.
-        let searched = shares.len().min(threshold + 2 * faults);
         for set in (0..searched).combinations(threshold + faults) {
             let Some(messages) = decode(set[..threshold].to_vec()) else { continue };
             let mut agrees = |subset| decode(subset).as_ref() == Some(&messages);

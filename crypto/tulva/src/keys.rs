@@ -109,6 +109,20 @@ impl PublicKey {
 }
 
 impl KeyShare {
+    /// Shares this share afresh among `seats` new ones. Shares are uniform, so it adds no noise.
+    pub fn reshare(&self, scheme: &Scheme, seats: usize, rng: &mut impl CryptoRng) -> Vec<Self> {
+        scheme.split(&self.0, seats, rng)
+    }
+
+    /// A new seat's share, from its part of the resharing of each of t old seats.
+    ///
+    /// The weights are not scaled by ξ, since the shared secret already carries that factor.
+    pub fn recombine(scheme: &Scheme, parts: &[(usize, Self)]) -> Self {
+        let weights = scheme.lagrange(&parts.iter().map(|part| part.0).collect::<Vec<_>>());
+        let entry = |index| scheme.ring.dot(&weights, parts.iter().map(|(_, part)| &part.0[index]));
+        Self(Zeroizing::new((0..scheme.params.share_rank).map(entry).collect()))
+    }
+
     /// The share's secret bytes.
     pub fn to_bytes(&self, scheme: &Scheme) -> Zeroizing<Vec<u8>> {
         let mut bytes = Zeroizing::new(Vec::with_capacity(self.0.len() * scheme.ring.poly_bytes()));
@@ -118,7 +132,7 @@ impl KeyShare {
 
     /// The inverse of [`Self::to_bytes`].
     pub fn from_bytes(scheme: &Scheme, bytes: &[u8]) -> Result<Self, Error> {
-        check_length("key share", scheme.params.share_rank * scheme.ring.poly_bytes(), bytes)?;
+        check_length("key share", scheme.params.key_share_bytes(), bytes)?;
         Ok(Self(Zeroizing::new(scheme.ring.read(bytes))))
     }
 }

@@ -9,6 +9,7 @@
 //! gadget is the CRT one; flooding noise comes from a PRF; and combination tolerates liars.
 
 mod combine;
+mod derive;
 mod gaussian;
 mod keys;
 mod packed;
@@ -34,7 +35,7 @@ pub use share::{Decryptor, Share};
 #[allow(missing_docs)]
 pub enum Error {
     #[error("no parameter set for {threshold} of {members}: {reason}")]
-    Unsupported { threshold: usize, members: usize, reason: String },
+    Unsupported { threshold: usize, members: usize, reason: &'static str },
     #[error("a {what} has {expected} bytes, not {found}")]
     Length { what: &'static str, expected: usize, found: usize },
 }

@@ -76,15 +76,29 @@ pub struct PreprocParams {
 }
 
 impl Params {
-    /// The set for `threshold` of `members`.
-    pub fn select(threshold: usize, members: usize) -> Result<Self, Error> {
+    /// The set for `threshold` of `members` at this degree: a named profile, or else a derived one.
+    ///
+    /// Where `members` is not a power of two, the set is the next one's, with points left unused.
+    pub fn select(threshold: usize, members: usize, degree: usize) -> Result<Self, Error> {
+        let refuse = |reason| Error::Unsupported { threshold, members, reason };
+        if !(2..=members).contains(&threshold) {
+            return Err(refuse("the threshold must be from 2 to the number of members"));
+        }
+        if members > 512 {
+            return Err(refuse("a committee has at most 512 members"));
+        }
+        if degree != 256 && degree != 2048 {
+            return Err(refuse("the ring's degree must be 256 or 2048"));
+        }
         let profiles: Vec<Self> =
             serde_json::from_str(include_str!("../profiles.json")).expect("profiles.json is valid");
-        let reason = "the only committee so far is 4 of 8".into();
-        profiles
-            .into_iter()
-            .find(|set| (set.threshold, set.points) == (threshold, members))
-            .ok_or(Error::Unsupported { threshold, members, reason })
+        let points = members.next_power_of_two();
+        let named = profiles
+            .iter()
+            .find(|set| (set.threshold, set.points, set.degree) == (threshold, points, degree));
+        named.cloned().or_else(|| Self::derive(threshold, points, degree, &profiles[0])).ok_or(refuse(
+            "its shares would need more than the 400-bit modulus that Preproc can secure; choose a threshold nearer to 2 or to the number of members",
+        ))
     }
 
     /// The factor that clears the denominators of Lagrange coefficients (ξ).
@@ -100,6 +114,20 @@ impl Params {
     /// The size of a share.
     pub fn share_bytes(&self) -> usize {
         self.degree * self.share_bits() / 8
+    }
+
+    /// The size of a key share.
+    pub fn key_share_bytes(&self) -> usize {
+        self.share_rank * self.limbs * self.degree * crate::ring::LIMB_BITS / 8
+    }
+
+    /// The size of the Preproc key: expanded in memory, and seeded on disk.
+    pub fn preproc_key_bytes(&self) -> (usize, usize) {
+        let PreprocParams { degree, lwe_dimension, digits, grouping, .. } = self.preproc;
+        let rows = digits
+            * (2 * lwe_dimension / grouping * ((1 << grouping) - 1) + self.degree.ilog2() as usize);
+        let residues = rows * self.primes.len() * degree;
+        (2 * residues * size_of::<f64>(), residues * crate::ring::LIMB_BITS / 8)
     }
 
     /// log₂ of the modulus that Preproc takes its LWE ciphertexts in.

@@ -27,7 +27,7 @@ impl Share {
     }
 
     /// Drops the low bits. The proof covers the flooded value itself, so timing may depend on it.
-    fn round(scheme: &Scheme, flooded: &Poly) -> Self {
+    pub(crate) fn round(scheme: &Scheme, flooded: &Poly) -> Self {
         let (dropped, kept) = (u64::from(scheme.params.dropped_bits), scheme.params.share_bits());
         let half = BigUint::from(1u8) << (dropped - 1);
         let mut bytes = vec![0; scheme.params.share_bytes()];

@@ -21,10 +21,11 @@ impl Scheme {
         for constant in secret {
             let higher = (1..self.params.threshold).map(|_| ring.uniform(rng));
             let higher = Zeroizing::new(higher.collect::<Vec<_>>());
+            // Σ c_j·ω^(jk) = Σ c_j - Σ c_j·(1 - ω^(jk)), and the second factors are in a table.
+            let mut total = Zeroizing::new(constant.clone());
+            higher.iter().for_each(|coefficient| ring.add(&mut total, 1, coefficient));
             for (seat, share) in shares.iter_mut().enumerate() {
-                // Σ c_j·ω^(jk) = Σ c_j - Σ c_j·(1 - ω^(jk)), and the second factors are in a table.
-                let mut value = constant.clone();
-                higher.iter().for_each(|coefficient| ring.add(&mut value, 1, coefficient));
+                let mut value = Poly::clone(&total);
                 let factors = (1..).map(|j| &self.differences[j * seat % self.params.points]);
                 ring.add(&mut value, -1, &Zeroizing::new(ring.dot(&*higher, factors)));
                 share.0.push(value);

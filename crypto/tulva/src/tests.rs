@@ -15,7 +15,7 @@ fn rng(seed: u64) -> ChaCha20Rng {
 }
 
 fn params() -> Params {
-    Params::select(4, 8).expect("the default set")
+    Params::select(4, 8, 256).expect("the default set")
 }
 
 /// The centred coefficients.
@@ -154,7 +154,7 @@ fn preproc_takes_single_key_bits_wide_digits_and_a_full_ring() {
         grouping: 1,
         ..params.preproc
     };
-    Fixture::new(params, vec![(0..=255).map(|x| x % 16).collect(), vec![3, 1]])
+    Fixture::new(params, vec![(0..=255).map(|x| x % 16).collect(), vec![3, 1], vec![5; 65]])
         .assert_noise_is_bounded();
 }
 
@@ -249,5 +249,90 @@ fn flooding_noise_has_its_width_and_uniform_low_bits() {
                 counts.values().map(|&n| (n as f64 - count / 16.0).powi(2) * 16.0 / count).sum();
             assert!(counts.len() == 16 && chi_square < 55.0, "bits from {shift}: {chi_square}");
         }
+    }
+}
+
+/// Reshares from the old seats `dealers`.
+fn rotate(shares: &[KeyShare], dealers: &[usize], seed: u64) -> Vec<KeyShare> {
+    let mut random = rng(seed);
+    let dealings = dealers
+        .iter()
+        .map(|&dealer| shares[dealer].reshare(&REAL.scheme, 8, &mut random))
+        .collect_vec();
+    let parts = |seat: usize| {
+        dealers
+            .iter()
+            .zip(&dealings)
+            .map(|(&dealer, dealing)| (dealer, dealing[seat].clone()))
+            .collect_vec()
+    };
+    (0..8).map(|seat| KeyShare::recombine(&REAL.scheme, &parts(seat))).collect()
+}
+
+#[test]
+fn resharing_keeps_the_key_and_old_and_new_shares_do_not_combine() {
+    let ((messages, packed), opening) = (&REAL.packed[0], REAL.open(0, b""));
+    let sets = (0..8).combinations(4).step_by(7).zip(10..);
+    let shares =
+        sets.fold(REAL.shares.clone(), |shares, (dealers, seed)| rotate(&shares, &dealers, seed));
+    let (old, new) = (REAL.answers(&REAL.shares, packed, b""), REAL.answers(&shares, packed, b""));
+    assert_eq!(opening.combine(&new, 2), agreed(messages, &[]));
+    for split in 1..4 {
+        assert_eq!(
+            opening.combine(&[&old[..split], &new[split..4]].concat(), 0),
+            Outcome::TooManyFaults
+        );
+    }
+
+    let mut spoiled = REAL.shares.clone();
+    spoiled[2] = shares[2].clone();
+    let wrong = REAL.answers(&rotate(&spoiled, &[0, 1, 2, 3], 30), packed, b"");
+    assert_eq!(opening.combine(&wrong, 2), Outcome::TooManyFaults);
+}
+
+#[test]
+fn shares_crafted_to_shift_the_result_fool_one_subset_but_not_the_agreement() {
+    let (scheme, ring) = (&REAL.scheme, &REAL.scheme.ring);
+    let ((messages, packed), opening) = (&REAL.packed[1], REAL.open(1, b""));
+    let mut answers = REAL.answers(&REAL.shares, packed, b"");
+    // Seats 0 and 1 add the values of a polynomial that is 0 at seats 2, 3 and 4, and that adds
+    // one message step at zero: both then agree with those three on the wrong result.
+    let step = ring.constant(|limb| -limb.reciprocal(16 * 4));
+    for liar in [0, 1] {
+        let factors = [2, 3, 4].map(|seat| &scheme.differences[(8 + liar - seat) % 8]);
+        let start = ring.scale(ring.forward(ring.small([1])), &step);
+        let mut shifted =
+            factors.into_iter().fold(start, |product, factor| ring.dot([&product], [factor]));
+        ring.add(&mut shifted, 1, &answers[liar].1.slots(scheme));
+        answers[liar].1 = Share::round(scheme, &ring.backward(shifted));
+    }
+    assert_eq!(opening.combine(&answers[..5], 1), agreed(&[messages[0] + 1], &[]));
+    assert_eq!(opening.combine(&answers[..7], 2), Outcome::Waiting);
+    assert_eq!(opening.combine(&answers, 2), agreed(messages, &[0, 1]));
+}
+
+/// A short LWE key keeps these quick. It changes nothing in the threshold layer.
+#[test]
+fn named_and_derived_sets_decrypt() {
+    for (threshold, members, degree) in
+        [(2, 2, 256), (3, 5, 256), (7, 9, 256), (16, 32, 256), (30, 32, 256), (4, 8, 2048)]
+    {
+        let mut params = Params::select(threshold, members, degree).expect("a set");
+        params.preproc.lwe_dimension = 4;
+        let fixture = Fixture::new(params, vec![vec![11, 4, 15]]);
+        fixture.assert_noise_is_bounded();
+        let (messages, packed) = &fixture.packed[0];
+        let answers = fixture.answers(&fixture.shares[..members], packed, b"");
+        assert_eq!(
+            fixture.open(0, b"").combine(&answers, (members - threshold).min(2) / 2),
+            agreed(messages, &[])
+        );
+    }
+    for (threshold, members, reason) in
+        [(1, 8, "from 2 to"), (9, 8, "from 2 to"), (4, 513, "at most 512"), (256, 512, "400-bit")]
+    {
+        assert!(
+            Params::select(threshold, members, 256).expect_err(reason).to_string().contains(reason)
+        );
     }
 }

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 use fhenode_devnet::process::{SUPERVISED, SWEEP};
-use fhenode_devnet::{DataDir, Shape};
+use fhenode_devnet::{ADMINISTRATOR, DataDir, Shape};
+use fhenode_types::Address;
 
 const DEFAULT_PORT: u16 = 7545;
 
@@ -56,7 +57,7 @@ pub enum Command {
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
         /// Use this node instead of a throwaway network
-        #[arg(long, value_name = "URL", conflicts_with = "Founding")]
+        #[arg(long, value_name = "URL", conflicts_with = "keys")]
         node: Option<String>,
         #[command(flatten)]
         founding: Founding,
@@ -123,6 +124,23 @@ pub enum Command {
         #[command(flatten)]
         node: Remote,
     },
+    /// Rotate the committee, and admit or remove its candidates
+    #[command(after_help = "Example:\n  fhenode committee rotate")]
+    Committee {
+        #[command(subcommand)]
+        action: CommitteeAction,
+        /// The account that signs
+        #[arg(long = "as", global = true, default_value = ADMINISTRATOR, value_name = "ACCOUNT")]
+        sender: String,
+        #[command(flatten)]
+        node: Remote,
+    },
+    /// Show the parameter set for a committee, and what it takes
+    #[command(after_help = "Example:\n  fhenode params --threshold 5 --members 12")]
+    Params {
+        #[command(flatten)]
+        size: Size,
+    },
     /// Generate a network's keys and shares, and exit
     #[command(after_help = "Example:\n  fhenode genesis --data-dir net --threshold 4 --members 8")]
     Genesis {
@@ -145,7 +163,7 @@ pub enum Command {
         numbers: Vec<usize>,
         #[command(flatten)]
         node: Remote,
-        /// Post wrong shares, to rehearse a network with liars
+        /// Post wrong shares and dealings, to rehearse a network with liars
         #[arg(long)]
         corrupt: bool,
     },
@@ -166,8 +184,33 @@ pub enum AccountAction {
     List,
 }
 
+#[derive(Subcommand)]
+pub enum CommitteeAction {
+    /// Begin a new epoch, and wait until it is active
+    #[command(after_help = "Example:\n  fhenode committee rotate")]
+    Rotate,
+    /// Make a signing key in members/NUMBER, and print the address to admit
+    #[command(after_help = "Example:\n  fhenode committee candidate 12")]
+    Candidate {
+        /// The new folder's number
+        number: usize,
+    },
+    /// Let an address stand for later epochs
+    #[command(after_help = "Example:\n  fhenode committee admit $(fhenode committee candidate 12)")]
+    Admit {
+        /// The candidate's address
+        candidate: Address,
+    },
+    /// Bar an address from later epochs
+    #[command(after_help = "Example:\n  fhenode committee remove $ADDRESS")]
+    Remove {
+        /// The candidate's address
+        candidate: Address,
+    },
+}
+
 #[derive(Args, Clone)]
-pub struct Founding {
+pub struct Size {
     /// Shares needed to decrypt [default: 4]
     #[arg(long)]
     threshold: Option<usize>,
@@ -177,6 +220,25 @@ pub struct Founding {
     /// Lying members to tolerate [default: 2 where they fit]
     #[arg(long)]
     faults: Option<usize>,
+    /// The degree of Tulva's ring; 2048 allows requests eight times as large [default: 256]
+    #[arg(long, value_name = "DEGREE")]
+    ring: Option<usize>,
+}
+
+impl Size {
+    pub fn shape(&self) -> Shape {
+        let Self { threshold, members, faults, ring } = *self;
+        Shape { threshold, members, faults, ring, epoch_blocks: None }
+    }
+}
+
+#[derive(Args, Clone)]
+pub struct Founding {
+    #[command(flatten)]
+    size: Size,
+    /// Begin a rotation this many blocks into each epoch [default: only when the administrator calls]
+    #[arg(long, value_name = "BLOCKS")]
+    epoch_blocks: Option<u64>,
     /// Reuse the dealing in this folder, or make it there. It holds every share, so use it for throwaway networks only
     #[arg(long, value_name = "DIR")]
     pub keys: Option<PathBuf>,
@@ -184,7 +246,7 @@ pub struct Founding {
 
 impl Founding {
     pub fn shape(&self) -> Shape {
-        Shape { threshold: self.threshold, members: self.members, faults: self.faults }
+        Shape { epoch_blocks: self.epoch_blocks, ..self.size.shape() }
     }
 }
 
@@ -210,7 +272,7 @@ impl Serving {
 #[derive(Args)]
 pub struct Remote {
     /// The node's URL [default: that of the node last started in the data folder]
-    #[arg(long, env = "FHENODE_NODE", value_name = "URL")]
+    #[arg(long, global = true, env = "FHENODE_NODE", value_name = "URL")]
     node: Option<String>,
 }
 

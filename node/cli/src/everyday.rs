@@ -13,7 +13,7 @@ use crate::Session;
 use crate::arguments::{AccountAction, Remote};
 use crate::output::plain;
 
-async fn connect(session: &Session, node: &Remote) -> Result<Client> {
+pub async fn connect(session: &Session, node: &Remote) -> Result<Client> {
     let mut client = Client::connect(&node.url(&session.folder)).await?;
     client.progress = session.out.progress();
     Ok(client)
@@ -158,12 +158,12 @@ pub async fn status(session: &Session, node: &Remote) -> Result<()> {
         status.requests,
         status.open_requests.len(),
     );
+    let mut waits: Vec<String> =
+        status.rotation.iter().map(|rotation| rotation.describe(genesis)).collect();
     for &id in status.open_requests.iter().take(10) {
-        text += &format!(
-            "\n           {}",
-            client.request(id, None, 0).await?.request.obstacle(genesis)
-        );
+        waits.push(client.request(id, None, 0).await?.request.obstacle(genesis).message);
     }
+    text.extend(waits.iter().map(|wait| format!("\nwaiting    {wait}")));
     session.out.result(json!(status), text);
     Ok(())
 }

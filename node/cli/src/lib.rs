@@ -1,6 +1,7 @@
 //! The command line. Progress goes to standard error, and results to standard output.
 
 mod arguments;
+mod committee;
 mod everyday;
 mod output;
 mod processes;
@@ -104,6 +105,10 @@ async fn dispatch(session: &Session, command: Command) -> Result<()> {
         }
         Command::Account { action } => everyday::account(session, action),
         Command::Status { node } => everyday::status(session, &node).await,
+        Command::Committee { action, sender, node } => {
+            committee::committee(session, &node, &sender, action).await
+        }
+        Command::Params { size } => committee::params(session, size.shape()),
         Command::Sweep { .. } => Ok(()),
     }
 }

@@ -14,6 +14,10 @@ use crate::arguments::{Founding, Remote, Serving};
 const DEV_ACCOUNTS: [&str; 3] = ["issuer", "alice", "bob"];
 
 pub async fn genesis(session: &Session, founding: Founding) -> Result<()> {
+    // The dealer may run on a smaller machine than the node will, so this only warns.
+    if let Err(shortage) = fhenode_devnet::check_memory(&founding.shape().resolve()?.0) {
+        eprintln!("warning: {shortage}");
+    }
     let (folder, progress) = (session.folder.clone(), session.out.progress());
     let genesis = compute(move || {
         create_genesis(&folder, founding.shape(), founding.keys.as_deref(), &progress)
@@ -76,7 +80,7 @@ pub async fn dev(session: &Session, founding: Founding, serving: Serving) -> Res
     }
     let folder = session.folder.0.display();
     let text = format!(
-        "A node and {} members are running, and any {} of their shares settle a request.\n\n\
+        "A node and {} seated members are running, and any {} shares settle a request.\n\n\
          URL       {url}  (the API is at /openapi.json)\nFolder    {folder}\nAccounts\n{listing}\n\
          In another terminal, with the same --data-dir:\n  \
          fhenode deploy token --as issuer --name usd bits=64\n  \

@@ -28,10 +28,9 @@ impl Throwaway {
 
     async fn start(&mut self, shape: Shape, out: &Output) -> Result<Network> {
         let (params, members, _) = shape.resolve()?;
-        let keys = self
-            .keys
-            .clone()
-            .or(Some(self.scratch.join(&format!("keys-{}-of-{members}", params.threshold))));
+        let keys = self.keys.clone().or(Some(
+            self.scratch.join(&format!("keys-{}-{members}-{}", params.threshold, params.degree)),
+        ));
         self.started += 1;
         let folder = self.scratch.join(&format!("network-{}", self.started));
         Launch {
@@ -97,8 +96,10 @@ pub async fn run(
     let (mut network, mut failed, mut total) = (None::<Network>, 0, 0);
     for (at, (scenario, shape, resolved)) in scenarios.iter().enumerate() {
         // The next file can stay on a network that has its shape and is still whole.
-        let reusable =
-            at > 0 && scenarios[at - 1].2 == *resolved && !scenarios[at - 1].0.controls_processes();
+        let reusable = at > 0
+            && scenarios[at - 1].2 == *resolved
+            && scenarios[at - 1].1.epoch_blocks == shape.epoch_blocks
+            && !scenarios[at - 1].0.controls_processes();
         if let Some(spent) = network.take_if(|_| !reusable) {
             spent.stop().await?;
         }

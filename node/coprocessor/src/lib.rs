@@ -43,6 +43,9 @@ pub trait Worker: Send + Sync + 'static {
 
     /// One packed ciphertext for each list of handles.
     fn preproc(&self, requests: &[Vec<Handle>], stored: &Stored) -> Result<Vec<Vec<u8>>, Fault>;
+
+    /// A fresh packed ciphertext of one known message, on which a new committee is tried.
+    fn trial(&self, message: u8) -> Result<Vec<u8>, Fault>;
 }
 
 fn fault(cause: impl ToString) -> Fault {
@@ -70,6 +73,11 @@ pub fn start(ledger: &Arc<Ledger>, worker: Arc<dyn Worker>) -> Result<(), Fault>
             evaluation::step(ledger, &*worker, &claims, lane)
         })?;
     }
+    let maker = worker.clone();
+    ledger.start_rotations(move || {
+        let message = rand::random_range(0..16);
+        Ok((message, maker.trial(message)?))
+    })?;
     start_pooled(ledger, "preproc", move |ledger| reveals::prepare(ledger, &*worker))?;
     ledger.start_service("tickets", reveals::post())
 }

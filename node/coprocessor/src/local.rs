@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use fhenode_fhe::{Ciphertext, Engine, InputKey};
+use fhenode_fhe::{Ciphertext, Engine, InputKey, Switched};
 use fhenode_tulva::{Lwe, PreprocKey, Scheme};
 use fhenode_types::state::Fault;
 use fhenode_types::work::Plan;
@@ -74,6 +74,10 @@ impl LocalWorker {
     }
 }
 
+fn lwe(Switched { mask, body }: Switched) -> Lwe {
+    Lwe { mask, body }
+}
+
 /// Each four bits of `values`, as Preproc takes them.
 pub fn messages<'a>(
     engine: &Engine,
@@ -83,7 +87,7 @@ pub fn messages<'a>(
     let nibbles = values
         .into_iter()
         .flat_map(|value| engine.nibbles(value, scheme.params().log_input_modulus()));
-    nibbles.map(|lwe| Lwe { mask: lwe.mask, body: lwe.body }).collect()
+    nibbles.map(lwe).collect()
 }
 
 impl Worker for LocalWorker {
@@ -127,6 +131,15 @@ impl Worker for LocalWorker {
             .zip(results)
             .for_each(|(handle, value)| self.cache().insert(handle, Arc::new(value)));
         Ok(compressed)
+    }
+
+    fn trial(&self, message: u8) -> Result<Vec<u8>, Fault> {
+        let nibble = self.engine.known_nibble(
+            &self.input_key,
+            message,
+            self.scheme.params().log_input_modulus(),
+        );
+        Ok(self.preproc_key.run(&self.scheme, &[vec![lwe(nibble)]])[0].as_bytes().to_vec())
     }
 
     fn preproc(&self, requests: &[Vec<Handle>], stored: &Stored) -> Result<Vec<Vec<u8>>, Fault> {

@@ -12,6 +12,13 @@ use serde::Deserialize;
 use crate::DataDir;
 use crate::dealer::{Reusable, deal};
 
+/// The account that genesis makes for the administrator.
+pub const ADMINISTRATOR: &str = "administrator";
+/// Candidates beyond the seats, so that a rotation changes who sits.
+const SPARES: usize = 4;
+/// What a node needs beside its Preproc key.
+const OTHER_MEMORY: usize = 1 << 30;
+
 /// The committee's size, as far as someone has chosen it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -22,6 +29,10 @@ pub struct Shape {
     pub members: Option<usize>,
     /// Liars to tolerate. The default is as many as fit, up to 2, or 1 past a threshold of 16.
     pub faults: Option<usize>,
+    /// The degree of Tulva's ring: 256, or 2048 for large requests.
+    pub ring: Option<usize>,
+    /// Blocks after which a rotation begins by itself.
+    pub epoch_blocks: Option<u64>,
 }
 
 impl Shape {
@@ -31,13 +42,16 @@ impl Shape {
             threshold: self.threshold.or(other.threshold),
             members: self.members.or(other.members),
             faults: self.faults.or(other.faults),
+            ring: self.ring.or(other.ring),
+            epoch_blocks: self.epoch_blocks.or(other.epoch_blocks),
         }
     }
 
     /// The parameter set, the number of seats and the number of liars tolerated.
     pub fn resolve(self) -> Result<(Params, usize, usize)> {
         let (threshold, members) = (self.threshold.unwrap_or(4), self.members.unwrap_or(8));
-        let params = Params::select(threshold, members)?;
+        let params = Params::select(threshold, members, self.ring.unwrap_or(256))?;
+        ensure!(self.epoch_blocks != Some(0), "an epoch lasts at least one block");
         let room = (members - threshold) / 2;
         let faults = self.faults.unwrap_or(room.min(if threshold <= 16 { 2 } else { 1 }));
         ensure!(
@@ -53,9 +67,44 @@ impl Shape {
             threshold: Some(genesis.params.threshold),
             members: Some(genesis.seats.len()),
             faults: Some(genesis.faults),
+            ring: Some(genesis.params.degree),
+            epoch_blocks: genesis.epoch_blocks,
         };
         self.or(actual) == actual
     }
+}
+
+/// The memory of this machine or of its control group, where the system says.
+fn memory_limit() -> Option<usize> {
+    let read = |path| std::fs::read_to_string(path).ok();
+    let total = read("/proc/meminfo")?
+        .strip_prefix("MemTotal:")?
+        .split_whitespace()
+        .next()?
+        .parse::<usize>()
+        .ok()?
+        * 1024;
+    Some(
+        read("/sys/fs/cgroup/memory.max")
+            .and_then(|text| text.trim().parse().ok())
+            .unwrap_or(total)
+            .min(total),
+    )
+}
+
+/// Fails if a node with these parameters would not fit in this machine's memory.
+pub fn check_memory(params: &Params) -> Result<()> {
+    let (needed, limit) =
+        (params.preproc_key_bytes().0 + OTHER_MEMORY, memory_limit().unwrap_or(usize::MAX));
+    let gigabytes = |bytes: usize| bytes as f64 / 1e9;
+    ensure!(
+        needed <= limit,
+        "a node for the set {} needs {:.1} GB of memory, and this machine has {:.1} GB",
+        params.name,
+        gigabytes(needed),
+        gigabytes(limit)
+    );
+    Ok(())
 }
 
 /// Founds a network in `folder`. With `reuse`, its keys are those of the dealing in that folder.
@@ -97,11 +146,17 @@ pub fn create_genesis(
         let account = Account::generate();
         keystore.set_account(&account).map(|()| account.address())
     };
+    let candidates = (0..members + SPARES)
+        .map(|number| enrol(folder.member(number)))
+        .collect::<Result<Vec<_>, _>>()?;
     let genesis = Genesis {
         format: FORMAT,
         chain_id: Hash(rand::random()),
         validator: enrol(folder.validator())?,
-        seats: (0..members).map(|seat| enrol(folder.member(seat))).collect::<Result<_, _>>()?,
+        administrator: folder.wallet().create(ADMINISTRATOR)?.address(),
+        seats: candidates[..members].to_vec(),
+        candidates,
+        epoch_blocks: shape.epoch_blocks,
         faults,
         params: dealing.params,
         keys: dealing.keys,

@@ -5,11 +5,13 @@ mod dealer;
 pub mod demo;
 mod folder;
 mod genesis;
+mod members;
 mod network;
 pub mod node;
 pub mod process;
 pub mod scenario;
 
 pub use folder::DataDir;
-pub use genesis::{Shape, create_genesis};
+pub use genesis::{ADMINISTRATOR, Shape, check_memory, create_genesis};
+pub use members::Role;
 pub use network::{Launch, Network};

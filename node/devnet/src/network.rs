@@ -1,6 +1,5 @@
 //! A development network: a node and its members, each a process of its own.
 
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -8,13 +7,14 @@ use std::process::Stdio;
 
 use anyhow::{Context, Result, bail, ensure};
 use fhenode_client::{Client, Progress};
-use fhenode_types::Stage;
+
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 
+use crate::members::Members;
 use crate::process::Process;
-use crate::{DataDir, Shape};
+use crate::{DataDir, Role, Shape, check_memory};
 
 /// How to start a network.
 #[derive(Clone)]
@@ -42,7 +42,7 @@ pub struct Network {
     /// A client of its node.
     pub client: Client,
     node: Process,
-    members: BTreeMap<usize, Process>,
+    pub(crate) members: Members,
 }
 
 impl Launch {
@@ -65,7 +65,7 @@ impl Launch {
         self.folder.0.join("logs").join(format!("{name}.log"))
     }
 
-    fn command(&self, subcommand: &str, log: &str) -> Result<Command> {
+    pub(crate) fn command(&self, subcommand: &str, log: &str) -> Result<Command> {
         let logs = self.folder.0.join("logs");
         fs::create_dir_all(&logs).with_context(|| format!("cannot create {}", logs.display()))?;
         let mut command = Process::command(&self.program, subcommand, &self.folder.0);
@@ -74,7 +74,11 @@ impl Launch {
     }
 
     /// Starts `command`, relays its progress, and returns its first other line of output.
-    async fn start_and_follow(&self, mut command: Command, name: &str) -> Result<(Process, Value)> {
+    pub(crate) async fn start_and_follow(
+        &self,
+        mut command: Command,
+        name: &str,
+    ) -> Result<(Process, Value)> {
         let mut process = Process::spawn(command.arg("--json").stdout(Stdio::piped()))?;
         let mut lines = BufReader::new(process.child.stdout.take().context("no pipe")?).lines();
         while let Some(line) = lines.next_line().await? {
@@ -95,10 +99,15 @@ impl Launch {
     /// Runs the dealer in a process of its own, and waits until that, and so the secret key, is gone.
     async fn found(&self) -> Result<()> {
         let mut command = self.command("genesis", "genesis")?;
-        let Shape { threshold, members, faults } = self.shape;
-        for (flag, value) in
-            [("--threshold", threshold), ("--members", members), ("--faults", faults)]
-        {
+        let Shape { threshold, members, faults, ring, epoch_blocks } = self.shape;
+        let epoch_blocks = epoch_blocks.map(|blocks| blocks as usize);
+        for (flag, value) in [
+            ("--threshold", threshold),
+            ("--members", members),
+            ("--faults", faults),
+            ("--ring", ring),
+            ("--epoch-blocks", epoch_blocks),
+        ] {
             command.args(value.iter().flat_map(|value| [flag.into(), value.to_string()]));
         }
         command.args(self.keys.iter().flat_map(|keys| ["--keys".as_ref(), keys.as_os_str()]));
@@ -132,6 +141,7 @@ impl Launch {
     /// Runs genesis if need be, then starts the node and every member.
     pub async fn start(mut self) -> Result<Network> {
         if !self.folder.is_founded() {
+            check_memory(&self.shape.resolve()?.0)?;
             self.found().await?;
         }
         let genesis = self.folder.genesis()?;
@@ -139,14 +149,15 @@ impl Launch {
             (genesis.params.threshold, genesis.seats.len(), genesis.faults);
         ensure!(
             self.shape.admits(&genesis),
-            "{} already holds a network of {threshold} of {members} with {faults} faults",
+            "{} already holds a network of {threshold} of {members} with {faults} faults, whose settings cannot change",
             self.folder.0.display()
         );
         let node = self.start_node().await?;
         let mut client = Client::pinned(&self.url(), genesis)?;
         client.progress = self.progress.clone();
-        let mut network = Network { launch: self, client, node, members: BTreeMap::new() };
-        network.launch_members(&(0..members).collect::<Vec<_>>(), false).await?;
+        let mut network = Network { launch: self, client, node, members: Members::default() };
+        let everyone: Vec<usize> = (0..network.client.genesis().candidates.len()).collect();
+        network.cast(&everyone, Role::Honest).await?;
         Ok(network)
     }
 }
@@ -155,57 +166,6 @@ impl Network {
     /// The node's process id.
     pub fn node_pid(&self) -> Option<u32> {
         self.node.child.id()
-    }
-
-    /// The running members' process ids.
-    pub fn member_pids(&self) -> Vec<u32> {
-        self.members.values().filter_map(|member| member.child.id()).collect()
-    }
-
-    /// Kills the members in these seats.
-    pub async fn stop_members(&mut self, seats: &[usize]) -> Result<()> {
-        let count = self.client.genesis().seats.len();
-        for seat in seats {
-            ensure!(*seat < count, "there is no seat {seat}; they run from 0 to {}", count - 1);
-            if let Some(mut member) = self.members.remove(seat) {
-                member.child.kill().await?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Starts the members in these seats afresh, as liars if `corrupt`.
-    pub async fn launch_members(&mut self, seats: &[usize], corrupt: bool) -> Result<()> {
-        self.stop_members(seats).await?;
-        for &seat in seats {
-            let name = format!("member-{seat}");
-            let mut command = self.launch.command("member", &name)?;
-            command
-                .args([&seat.to_string(), "--node", &self.launch.url()])
-                .args(corrupt.then_some("--corrupt"));
-            self.members.insert(seat, self.launch.start_and_follow(command, &name).await?.0);
-        }
-        Ok(())
-    }
-
-    /// Waits until these seats have answered every open request, those still computing too.
-    pub async fn await_answers(&mut self, seats: &[usize]) -> Result<()> {
-        for id in self.client.status().await?.open_requests {
-            let mut request = self.client.request(id, None, 0).await?.request;
-            while matches!(request.stage, Stage::Computing | Stage::Collecting)
-                && !seats.iter().all(|seat| request.answered.contains(seat))
-            {
-                (self.launch.progress)(&request.obstacle(self.client.genesis()).message);
-                for (seat, member) in &mut self.members {
-                    ensure!(
-                        member.child.try_wait()?.is_none(),
-                        "the member in seat {seat} has ended"
-                    );
-                }
-                request = self.client.request(id, Some(request.updated), 2).await?.request;
-            }
-        }
-        Ok(())
     }
 
     /// Kills the node outright, and starts it again on the same port.
@@ -226,7 +186,7 @@ impl Network {
 
     /// Kills every process, and waits until they and their memory are gone.
     pub async fn stop(mut self) -> Result<()> {
-        for process in self.members.values_mut().chain([&mut self.node]) {
+        for process in self.members.processes.values_mut().chain([&mut self.node]) {
             process.child.kill().await?;
         }
         Ok(())

@@ -49,6 +49,7 @@ fn assemble(
     progress: &Progress,
 ) -> Result<Arc<Ledger>> {
     let genesis = folder.genesis()?;
+    crate::check_memory(&genesis.params)?;
     let read = |name: &str| key_file(folder, &genesis, name);
     let input_key = Arc::new(InputKey::from_bytes(&read(files::INPUT)?, &read(files::CRS)?)?);
     let scheme = Scheme::new(genesis.params.clone());

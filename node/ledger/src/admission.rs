@@ -7,11 +7,13 @@ use fhenode_contracts::runtime::Instance;
 use fhenode_server::Reply;
 use fhenode_types::api::Submission;
 use fhenode_types::state::State;
-use fhenode_types::{Action, Hash, Payload, Receipt, Refusal, code, input_binding, sealing};
+use fhenode_types::{
+    Action, Envelope, Hash, Payload, Receipt, Refusal, code, input_binding, sealing,
+};
 use tokio::sync::oneshot;
 
 use crate::mempool::Waiting;
-use crate::{Ledger, tables};
+use crate::{Ledger, rotation, tables};
 
 /// The most user transactions between arrival and a block.
 pub const MAX_WAITING: usize = 1024;
@@ -21,10 +23,11 @@ const MAX_PAYLOAD_BYTES: usize = 64 << 10;
 /// How far a nonce may run ahead of its account's next one.
 const MAX_NONCE_GAP: u64 = 64;
 
-/// Whether the action is a user's. Members and the validator act free of charge, and so their
+/// Whether anyone may send the action. The others are free of charge and of limits, and so their
 /// failures are rejected instead of being included.
 pub fn is_from_user(action: &Action) -> bool {
-    !matches!(action, Action::Preproc { .. } | Action::Share { .. } | Action::Callback { .. })
+    use Action::*;
+    matches!(action, Deploy { .. } | Call { .. } | Read { .. } | Reveal { .. } | Close { .. })
 }
 
 pub fn used_nonce(nonce: u64, next: u64) -> Refusal {
@@ -84,6 +87,15 @@ impl Ledger {
                     "the call has encrypted arguments, but no blob of inputs",
                 ));
             }
+            (Action::Deal { .. }, dealing) => {
+                let size = self.dealing_bytes();
+                if dealing.as_ref().map(Vec::len) != Some(size) {
+                    return Err(Refusal::new(
+                        code::MALFORMED,
+                        format!("a dealing has {size} bytes"),
+                    ));
+                }
+            }
             (_, None) => {}
             (_, Some(_)) => {
                 return Err(Refusal::new(code::BAD_INPUT, "this transaction takes no blob"));
@@ -98,6 +110,20 @@ impl Ledger {
         Ok(outcome)
     }
 
+    fn dealing_bytes(&self) -> usize {
+        self.config.genesis.seats.len() * self.config.genesis.sub_share_bytes()
+    }
+
+    /// The size of the dealing that `envelope` may bring, so that nobody else can upload that much.
+    pub(crate) fn expect_dealing(&self, envelope: &Envelope) -> Reply<usize> {
+        let payload = envelope.open(self.config.genesis.chain_id)?;
+        let Action::Deal { round } = payload.action else {
+            return Err(Refusal::new(code::MALFORMED, "the transaction is not a dealing"));
+        };
+        self.view(|state| rotation::dealer(state, &self.config.genesis, payload.sender, round))?;
+        Ok(self.dealing_bytes())
+    }
+
     /// Checks the nonce, the sender's role and the arguments, and returns the widths of the inputs.
     fn check_against(&self, state: &dyn State, payload: &Payload) -> Reply<Vec<u16>> {
         let (nonce, next) = (payload.nonce, tables::nonce(state, payload.sender)?);
@@ -107,18 +133,19 @@ impl Ledger {
                 format!("nonce {nonce} is too far past the account's next, {next}"),
             ));
         }
+        self.check_role(state, payload)?;
         match &payload.action {
             Action::Call { contract, method, args } => {
                 return Ok(Instance::load(&self.config.registry, state, *contract)?
                     .input_widths(method, args)?);
             }
-            // Members could never answer a request whose key they cannot seal to.
-            Action::Read { reader_key, .. }
-            | Action::Reveal { reader_key: Some(reader_key), .. } => {
-                sealing::seal(reader_key, &[], &[])
-                    .map_err(|refusal| refusal.about("reader_key"))?;
+            // Members could never answer or deal to a key that they cannot seal to.
+            Action::Read { reader_key: key, .. }
+            | Action::Reveal { reader_key: Some(key), .. }
+            | Action::Enrol { sealing_key: key, .. } => {
+                sealing::seal(key, &[], &[])?;
             }
-            _ => self.check_role(state, payload)?,
+            _ => {}
         }
         Ok(Vec::new())
     }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use fhenode_contracts::runtime::{Effects, MAX_PRICE, Scene};
 use fhenode_types::state::{Fault, Overlay, State, Writes};
-use fhenode_types::{Block, Hash, Receipt};
+use fhenode_types::{Action, Block, Hash, Receipt};
 
 use crate::admission::check_backlog;
 use crate::execute::Outcome;
@@ -58,7 +58,13 @@ impl Ledger {
         while included.len() < MAX_TRANSACTIONS && price < MAX_PRICE {
             let Some(waiting) = mempool.next(&state)? else { break };
             let (payload, transaction) = (&waiting.payload, waiting.envelope.id());
-            let scene = Scene { chain_id, transaction, height: block.height, time: block.time };
+            let scene = Scene {
+                chain_id,
+                transaction,
+                height: block.height,
+                time: block.time,
+                max_messages: self.config.genesis.params.degree,
+            };
             let outcome = match check_backlog(
                 &payload.action,
                 self.backlog.load(Ordering::Relaxed) + price,
@@ -109,6 +115,9 @@ fn hand_over(
     effects: &Effects,
 ) -> Result<(), Fault> {
     effects.released.iter().for_each(|handle| RELEASED.set(&mut update.state, handle, &()));
+    if let (Action::Deal { .. }, Some(dealing)) = (&waiting.payload.action, &waiting.blob) {
+        update.hold_for_rotation(dealing)?;
+    }
     if effects.work.results().next().is_some() {
         WORK.set(&mut update.state, &position, &effects.work);
         waiting.blob.as_deref().map(|bytes| update.hold_blob(bytes)).transpose()?;

@@ -12,7 +12,7 @@ use fhenode_types::{
 use serde_json::Value;
 
 use crate::Ledger;
-use crate::tables::{EPOCH, SHARES};
+use crate::tables::{CANDIDATES, EPOCH, SHARES};
 
 /// Seconds for which a private request takes shares.
 pub const PRIVATE_LIFETIME: u64 = 60 * 60;
@@ -27,7 +27,7 @@ pub fn shares(state: &dyn State, request: &Request) -> std::result::Result<Vec<B
     request.answered.iter().map(|&seat| SHARES.require(state, &(request.id, seat))).collect()
 }
 
-fn seat_of(state: &dyn State, member: Address) -> Result<usize> {
+pub fn seat_of(state: &dyn State, member: Address) -> Result<usize> {
     let epoch = EPOCH.require(state, &())?;
     let seat = epoch.seats.iter().position(|&holder| holder == member);
     seat.map_or_else(
@@ -94,17 +94,26 @@ pub fn abandon_callback(run: &mut Execution, id: u64) -> Result<Value> {
 }
 
 impl Ledger {
-    /// Refuses a member's or the validator's action from anyone else.
+    /// Refuses an action from anyone who lacks its role.
     pub(crate) fn check_role(&self, state: &dyn State, payload: &Payload) -> Result<()> {
-        match payload.action {
-            Action::Share { .. } => seat_of(state, payload.sender).map(drop),
-            Action::Preproc { .. } | Action::Callback { .. } => require(
-                payload.sender == self.config.genesis.validator,
-                code::NOT_ALLOWED,
-                "only the validator sends system transactions",
-            ),
-            _ => Ok(()),
-        }
+        use Action::*;
+        let (genesis, sender) = (&self.config.genesis, payload.sender);
+        let (allowed, role) = match payload.action {
+            Deploy { .. } | Call { .. } | Read { .. } | Reveal { .. } | Close { .. } => {
+                return Ok(());
+            }
+            Share { .. } | Deal { .. } => return seat_of(state, sender).map(drop),
+            Prove { .. } if seat_of(state, sender).is_ok() => return Ok(()),
+            Enrol { .. } | Prove { .. } => (CANDIDATES.contains(state, &sender)?, "a candidate"),
+            Rotate if sender == genesis.validator => return Ok(()),
+            Admit { .. } | Remove { .. } | Rotate => {
+                (sender == genesis.administrator, "the administrator")
+            }
+            Preproc { .. } | Callback { .. } | Review { .. } | Announce { .. } => {
+                (sender == genesis.validator, "the validator")
+            }
+        };
+        require(allowed, code::NOT_ALLOWED, format_args!("only {role} may send this"))
     }
 
     pub(crate) fn post_share(
@@ -149,7 +158,11 @@ impl Ledger {
             return Ok(run.settle_request(request)?);
         }
         if !private && request.answered.len() >= genesis.quorum() {
-            match self.combine(&run.state, &request)? {
+            let shares =
+                request.answered.iter().copied().zip(shares(&run.state, &request)?).collect();
+            let (context, messages) =
+                (request.context(genesis.chain_id), message_count(&request.handles));
+            match self.combine(request.preproc, &context, messages, shares)? {
                 Outcome::Agreed { messages, flagged } => {
                     let values = decode_messages(&request.handles, &messages);
                     return Ok(run.settle_request(Request { values, flagged, ..request })?);
@@ -162,23 +175,27 @@ impl Ledger {
         Ok(())
     }
 
-    fn combine(&self, state: &dyn State, request: &Request) -> std::result::Result<Outcome, Fault> {
-        let (scheme, genesis) = (&self.config.scheme, &self.config.genesis);
-        let damaged = |cause| Fault(format!("request {}: {cause}", request.id));
-        let blob = self.blobs.get(request.preproc.unwrap_or_default())?.unwrap_or_default();
-        let packed = Packed::from_bytes(scheme, blob).map_err(damaged)?;
-        let parse = |(&seat, share): (&usize, Bytes)| {
-            Ok((seat, Share::from_bytes(scheme, share.0).map_err(damaged)?))
+    /// Combines seats' shares of the packed ciphertext in `blob`.
+    pub(crate) fn combine(
+        &self,
+        blob: Option<Hash>,
+        context: &[u8],
+        messages: usize,
+        shares: Vec<(usize, Bytes)>,
+    ) -> std::result::Result<Outcome, Fault> {
+        let (scheme, blob) = (&self.config.scheme, blob.unwrap_or_default());
+        let damaged = |cause| Fault(format!("blob {blob} or its shares: {cause}"));
+        let packed = Packed::from_bytes(scheme, self.blobs.get(blob)?.unwrap_or_default())
+            .map_err(damaged)?;
+        let parse = |(seat, share): (usize, Bytes)| {
+            Share::from_bytes(scheme, share.0).map(|share| (seat, share))
         };
-        let shares = request
-            .answered
-            .iter()
-            .zip(shares(state, request)?)
+        let shares = shares
+            .into_iter()
             .map(parse)
-            .collect::<std::result::Result<Vec<_>, Fault>>()?;
-        let (context, messages) =
-            (request.context(genesis.chain_id), message_count(&request.handles));
-        Ok(Opening::new(scheme, &self.config.committee_key, &packed, &context, messages)
-            .combine(&shares, genesis.faults))
+            .collect::<std::result::Result<Vec<_>, _>>()
+            .map_err(damaged)?;
+        let opening = Opening::new(scheme, &self.config.committee_key, &packed, context, messages);
+        Ok(opening.combine(&shares, self.config.genesis.faults))
     }
 }

@@ -7,7 +7,7 @@ use fhenode_types::{Action, Json, Payload, Receipt, Refusal};
 use serde_json::{Value, json};
 
 use crate::admission::is_from_user;
-use crate::{Ledger, committee};
+use crate::{Ledger, committee, rotation};
 
 pub enum Outcome {
     Rejected(Refusal),
@@ -56,7 +56,7 @@ impl Ledger {
     }
 
     fn apply(&self, run: &mut Execution, payload: &Payload) -> Result<Value> {
-        let sender = payload.sender;
+        let (sender, genesis) = (payload.sender, &self.config.genesis);
         self.check_role(&run.state, payload)?;
         match &payload.action {
             Action::Deploy { kind, name, args } => {
@@ -80,6 +80,20 @@ impl Ledger {
             }
             Action::Callback { request } => {
                 run.callback(committee::calling_back(run, *request)?)?
+            }
+            Action::Admit { candidate } => rotation::admit(run, *candidate)?,
+            Action::Remove { candidate } => rotation::remove(run, genesis, *candidate)?,
+            Action::Rotate => rotation::begin(run, genesis)?,
+            Action::Enrol { epoch, sealing_key } => {
+                rotation::enrol(run, sender, *epoch, sealing_key)?
+            }
+            Action::Deal { round } => {
+                rotation::deal(run, genesis, sender, *round, payload.blob.unwrap_or_default())?
+            }
+            Action::Prove { round, share } => rotation::prove(run, genesis, sender, *round, share)?,
+            Action::Review { round } => self.review(run, *round)?,
+            Action::Announce { round, notice } => {
+                rotation::announce(run, *round, notice, payload.blob)?
             }
         }
         Ok(Value::Null)

@@ -10,8 +10,10 @@ mod committee;
 mod execute;
 mod mempool;
 mod queries;
+mod rotation;
 mod services;
 pub mod tables;
+mod tasks;
 mod update;
 
 use std::path::{Path, PathBuf};
@@ -96,14 +98,17 @@ impl Ledger {
             fault: watch::Sender::new(None),
         });
         ledger.update(|update| {
-            let Genesis { chain_id, seats, .. } = &ledger.config.genesis;
+            let Genesis { chain_id, seats, candidates, .. } = &ledger.config.genesis;
             if !tables::CHAIN_ID.contains(&update.state, &())? {
                 tables::CHAIN_ID.set(&mut update.state, &(), chain_id);
                 tables::EPOCH.set(
                     &mut update.state,
                     &(),
-                    &Epoch { number: 0, seats: seats.clone() },
+                    &Epoch { seats: seats.clone(), ..Epoch::default() },
                 );
+                candidates.iter().for_each(|candidate| {
+                    tables::CANDIDATES.set(&mut update.state, candidate, &())
+                });
             }
             Ok(())
         })?;

@@ -10,15 +10,13 @@ use fhenode_server::{Node, Reply};
 use fhenode_types::api::{AccountState, Answers, Deployed, Included, Status, Submission, Tasks};
 use fhenode_types::state::State;
 use fhenode_types::{
-    Address, Args, Block, Genesis, Hash, Interface, Receipt, Refusal, Stage, code,
+    Address, Args, Block, Envelope, Genesis, Hash, Interface, Receipt, Refusal, Stage, code,
 };
 use serde_json::Value;
 use tokio::sync::{oneshot, watch};
 
 use crate::tables::*;
 use crate::{Ledger, committee, now};
-
-const MAX_TICKETS: usize = 32;
 
 fn found<T>(value: Option<T>, what: std::fmt::Arguments) -> Reply<T> {
     value.ok_or_else(|| Refusal::new(code::NOT_FOUND, format!("there is no {what}")))
@@ -44,8 +42,11 @@ impl Node for Ledger {
         found(pinned, format_args!("key file `{name:.80}`"))
     }
 
-    fn blob(&self, hash: Hash) -> Reply<Vec<u8>> {
-        found(self.blobs.get(hash)?, format_args!("blob {hash}, or it has been pruned"))
+    fn blob(&self, hash: Hash, offset: u64, length: u64) -> Reply<Vec<u8>> {
+        found(
+            self.blobs.part(hash, offset, length)?,
+            format_args!("blob {hash}, or it has been pruned"),
+        )
     }
 
     fn status(&self) -> Reply<Status> {
@@ -54,6 +55,8 @@ impl Node for Ledger {
                 chain_id: self.genesis().chain_id,
                 height: height(state)?,
                 epoch: EPOCH.require(state, &())?,
+                candidates: CANDIDATES.entries(state, &())?.into_keys().collect(),
+                rotation: ROTATION.get(state, &())?,
                 backlog: self.backlog.load(Ordering::Relaxed),
                 requests: REQUEST_COUNT.get(state, &())?.unwrap_or(0),
                 open_requests: OPEN.entries(state, &())?.into_keys().collect(),
@@ -135,19 +138,10 @@ impl Node for Ledger {
     }
 
     fn tasks(&self, member: Address) -> Reply<Tasks> {
-        self.view(|state| {
-            let mut tasks = Tasks { height: height(state)?, ..Tasks::default() };
-            if let Some(seat) =
-                EPOCH.require(state, &())?.seats.iter().position(|&holder| holder == member)
-            {
-                let unanswered = open_requests(state)?.into_iter().filter(|request| {
-                    request.stage == Stage::Collecting && !request.answered.contains(&seat)
-                });
-                let tickets = unanswered.filter_map(|request| request.ticket).take(MAX_TICKETS);
-                tasks.tickets =
-                    tickets.map(|id| ENVELOPES.require(state, &id)).collect::<Result<_, _>>()?;
-            }
-            Ok(tasks)
-        })
+        Ok(self.view(|state| crate::tasks::tasks(state, self.genesis(), member))?)
+    }
+
+    fn dealing_size(&self, envelope: &Envelope) -> Reply<usize> {
+        self.expect_dealing(envelope)
     }
 }

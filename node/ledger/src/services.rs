@@ -12,7 +12,7 @@ use crate::tables::{self, open_requests};
 use crate::{Ledger, now};
 
 /// A service also runs this often when nothing changes, for what depends on the time.
-const TICK: Duration = Duration::from_secs(10);
+const TICK: Duration = Duration::from_secs(1);
 
 impl Ledger {
     /// Starts a thread whose fault or panic stops the node.
@@ -78,7 +78,9 @@ impl Ledger {
         match outcome.map(|receipt| receipt.error) {
             Ok(None) => {}
             Ok(Some(refusal)) => tracing::warn!(%refusal, "a system transaction reverted"),
-            Err(refusal) if [code::CLOSED, code::BUSY].contains(&refusal.code.as_str()) => {}
+            Err(refusal)
+                if [code::CLOSED, code::NOT_READY, code::DUPLICATE, code::BUSY]
+                    .contains(&refusal.code.as_str()) => {}
             Err(refusal) => {
                 return Err(Fault(format!("a system transaction was rejected: {refusal}")));
             }

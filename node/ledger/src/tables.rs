@@ -5,7 +5,9 @@ pub use fhenode_contracts::runtime::tables::USES;
 use fhenode_contracts::runtime::tables::{OPEN, REQUESTS};
 use fhenode_types::state::{Fault, State, Table};
 use fhenode_types::work::Work;
-use fhenode_types::{Address, Block, Bytes, Envelope, Epoch, Handle, Hash, Receipt, Request};
+use fhenode_types::{
+    Address, Block, Bytes, Envelope, Epoch, Handle, Hash, Receipt, Request, Rotation,
+};
 
 // The state that blocks commit to.
 pub(crate) const NONCES: Table<Address, u64> = Table::new("nonce/");
@@ -15,6 +17,14 @@ pub const EPOCH: Table<(), Epoch> = Table::new("epoch");
 /// By request and seat.
 pub(crate) const SHARES: Table<(u64, usize), Bytes> = Table::new("share/");
 
+pub(crate) const CANDIDATES: Table<Address, ()> = Table::new("candidate/");
+/// For the coming epoch.
+pub(crate) const SEALING_KEYS: Table<Address, Bytes> = Table::new("sealing-key/");
+pub(crate) const ROTATION: Table<(), Rotation> = Table::new("rotation");
+/// The activated round, while some of its seats have yet to collect their shares.
+pub(crate) const HANDOVER: Table<(), Rotation> = Table::new("handover");
+pub(crate) const TRIAL_SHARES: Table<usize, Bytes> = Table::new("trial-share/");
+
 // The chain itself.
 pub(crate) const CHAIN_ID: Table<(), Hash> = Table::new("chain-id");
 pub(crate) const HEIGHT: Table<(), u64> = Table::new("height");
@@ -23,6 +33,7 @@ pub(crate) const ENVELOPES: Table<Hash, Envelope> = Table::new("envelope/");
 
 // This node's own progress, which no block commits to.
 pub(crate) const BLOB_USES: Table<Hash, u64> = Table::new("local/blob/");
+pub(crate) const ROTATION_BLOBS: Table<Hash, ()> = Table::new("local/rotation-blob/");
 /// Unfinished work.
 pub const WORK: Table<Position, Work> = Table::new("local/work/");
 /// Computed values, compressed.

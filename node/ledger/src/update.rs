@@ -8,7 +8,7 @@ use fhenode_types::state::{Fault, Overlay, State};
 use fhenode_types::{Hash, Stage, message_count};
 
 use crate::Ledger;
-use crate::tables::{BLOB_USES, WORK, open_requests};
+use crate::tables::{BLOB_USES, ROTATION_BLOBS, WORK, open_requests};
 
 /// A batch in the making. Nothing else writes meanwhile.
 pub struct Update<'a> {
@@ -27,6 +27,16 @@ impl Update<'_> {
         let uses = BLOB_USES.get(&self.state, &hash)?.unwrap_or(0);
         BLOB_USES.set(&mut self.state, &hash, &(uses + 1));
         Ok(hash)
+    }
+
+    /// Keeps a blob for as long as the rotation's state names it.
+    pub(crate) fn hold_for_rotation(&mut self, bytes: &[u8]) -> Result<(), Fault> {
+        let hash = self.hold_blob(bytes)?;
+        if ROTATION_BLOBS.contains(&self.state, &hash)? {
+            self.release_blob(hash)?;
+        }
+        ROTATION_BLOBS.set(&mut self.state, &hash, &());
+        Ok(())
     }
 
     /// Gives up one hold on a blob. The last prunes it.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Address, Bytes, Envelope, Epoch, Hash, Interface, Json, Receipt, Request};
+use crate::{Address, Bytes, Envelope, Epoch, Hash, Interface, Json, Receipt, Request, Rotation};
 
 /// A transaction, with the blob that its payload names.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -15,6 +15,9 @@ pub struct Submission {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub blob: Option<Bytes>,
 }
+
+/// The header that carries the envelope, in base64, when a dealing is the body.
+pub const ENVELOPE_HEADER: &str = "fhenode-envelope";
 
 /// An included transaction.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -33,6 +36,10 @@ pub struct Status {
     pub height: u64,
     /// The sitting committee.
     pub epoch: Epoch,
+    /// Who may be drawn for the next one.
+    pub candidates: Vec<Address>,
+    /// The rotation that is under way, or was abandoned.
+    pub rotation: Option<Rotation>,
     /// The price of the work that the coprocessor has yet to do, in bootstraps.
     pub backlog: u64,
     /// How many requests have been made.
@@ -77,13 +84,35 @@ pub struct Answers {
 pub struct Tasks {
     /// The height at which this was so.
     pub height: u64,
+    /// The current epoch.
+    pub epoch: u64,
+    /// The notice that began it.
+    pub activation: Option<Envelope>,
+    /// The epoch to post a sealing key for.
+    pub enrol: Option<u64>,
+    /// The notice that asks for its dealing.
+    pub deal: Option<Envelope>,
+    /// The trials that it has not answered.
+    pub trials: Vec<Trial>,
     /// The Preproc transactions of the oldest requests that it has not answered.
     pub tickets: Vec<Envelope>,
 }
 
+/// A new seat's call to collect its share and prove it.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[allow(missing_docs)]
+pub struct Trial {
+    pub seat: usize,
+    pub notice: Envelope,
+}
+
 impl Tasks {
-    /// Whether there is nothing to do.
-    pub fn is_empty(&self) -> bool {
-        self.tickets.is_empty()
+    /// Whether a member that has acted on the start of `epoch` has nothing to do.
+    pub fn is_empty(&self, epoch: u64) -> bool {
+        self.epoch <= epoch
+            && self.enrol.is_none()
+            && self.deal.is_none()
+            && self.trials.is_empty()
+            && self.tickets.is_empty()
     }
 }

@@ -37,6 +37,12 @@ pub struct Genesis {
     pub chain_id: Hash,
     /// Who signs blocks and system transactions.
     pub validator: Address,
+    /// Who admits and removes candidates, and may call for a new epoch.
+    pub administrator: Address,
+    /// The first candidates, the first committee among them.
+    pub candidates: Vec<Address>,
+    /// A rotation begins this many blocks into an epoch. Without it, only the administrator begins one.
+    pub epoch_blocks: Option<u64>,
     /// The first committee, by seat.
     pub seats: Vec<Address>,
     /// How many members may lie.

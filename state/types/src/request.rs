@@ -25,6 +25,10 @@ pub struct Epoch {
     pub number: u64,
     /// Who holds each seat.
     pub seats: Vec<Address>,
+    /// The height at which it began.
+    pub since: u64,
+    /// The transaction that began it, for all but the first.
+    pub activation: Option<Hash>,
 }
 
 /// How far a request has come.

@@ -21,7 +21,12 @@ pub struct SealingKey(<XWing as Kem>::PrivateKey);
 impl SealingKey {
     /// A new random key.
     pub fn generate() -> Self {
-        Self(XWing::gen_keypair().0)
+        Self::from_seed(&Zeroizing::new(rand::random()))
+    }
+
+    /// The key with this secret.
+    pub fn from_seed(seed: &[u8; 32]) -> Self {
+        Self(XWing::derive_keypair(seed).0)
     }
 
     /// The key that others seal to.

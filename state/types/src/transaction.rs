@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use zeroize::Zeroizing;
 
 use crate::encoding::lenient;
-use crate::{Address, Bytes, Handle, Hash, Json, Refusal, code};
+use crate::{Address, Bytes, Handle, Hash, Json, Notice, Refusal, Round, code};
 
 const DOMAIN: &str = "fhenode/transaction/1\n";
 
@@ -171,6 +171,22 @@ pub enum Action {
     Share { request: u64, epoch: u64, share: Bytes },
     /// The validator runs, or continues, the callback of a revealed request.
     Callback { request: u64 },
+    /// The administrator lets an account stand for the committee.
+    Admit { candidate: Address },
+    /// The administrator bars a candidate from later epochs.
+    Remove { candidate: Address },
+    /// The administrator, or the validator on schedule, begins a rotation.
+    Rotate,
+    /// A candidate stands for the coming epoch.
+    Enrol { epoch: u64, sealing_key: Bytes },
+    /// An old member reshares. The blob is its dealing.
+    Deal { round: Round },
+    /// A new member answers the trial.
+    Prove { round: Round, share: Bytes },
+    /// The validator ends the rotation's current step.
+    Review { round: Round },
+    /// The validator tells members what to do next.
+    Announce { round: Round, notice: Notice },
 }
 
 /// The outcome of an included transaction.

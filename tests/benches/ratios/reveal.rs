@@ -1,6 +1,7 @@
 //! A whole reveal, against the first step of Zama's.
 
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use fhenode::U256;
 use fhenode_tulva::{
@@ -22,7 +23,7 @@ pub struct Committee {
 }
 
 pub static DEFAULT: LazyLock<Committee> =
-    LazyLock::new(|| Committee::new(Params::select(4, 8).expect("a set"), 2));
+    LazyLock::new(|| Committee::new(Params::select(4, 8, 256).expect("a set"), 2));
 
 impl Committee {
     fn new(params: Params, faults: usize) -> Self {
@@ -70,6 +71,48 @@ impl Committee {
             .with("preproc_s", preparing)
             .with("pardec_s", sharing / quorum.len() as f64)
             .with("combine_s", combining)
+    }
+}
+
+impl Committee {
+    /// The online phase as in the paper's Table 3: one member's share, a delay, and the combination.
+    fn latency(&self, delay: Duration) -> f64 {
+        let parts = self.reveal(&[(random(4), 4)]).details;
+        let seconds = |part: &str| parts[part].as_f64().expect("a time");
+        seconds("pardec_s") + timed(|| std::thread::sleep(delay)).1 + seconds("combine_s")
+    }
+}
+
+/// Each profile's costs. They take gigabytes each, so they run only when a filter asks for them.
+pub fn profiles(bench: &Bench) {
+    for (threshold, members, degree) in
+        [(4, 8, 256), (16, 32, 256), (16, 128, 256), (64, 128, 256), (16, 512, 256), (4, 8, 2048)]
+    {
+        let name = format!("profile-{threshold}/{members}-{degree}");
+        if !bench.asks_for(&name) {
+            continue;
+        }
+        let params = Params::select(threshold, members, degree).expect("a set");
+        let (share_bytes, mut committee) =
+            (params.share_bytes(), Committee::new(params, if threshold > 16 { 1 } else { 2 }));
+        let (one, batch) = (
+            committee.reveal(&[(random(4), 4)]).details,
+            committee.reveal(&[(random(32), 32)]).details,
+        );
+        let core_seconds = batch["preproc_s"].as_f64().expect("a time")
+            * rayon::current_num_threads() as f64
+            / 8.0;
+        // The paper's scheme has no agreement between subsets.
+        committee.quorum.truncate(threshold);
+        committee.faults = 0;
+        let plain = committee.reveal(&[(random(4), 4)]).details;
+        let online = [1, 10].map(|delay| committee.latency(Duration::from_millis(delay)));
+        let row = fhenode::json!({
+            "name": name, "preproc_one_s": one["preproc_s"], "preproc_core_s": core_seconds, "pardec_s": one["pardec_s"],
+            "combine_s": plain["combine_s"], "combine_agreed_s": one["combine_s"], "share_bytes": share_bytes,
+            "online_1ms_s": online[0], "online_10ms_s": online[1],
+        });
+        println!("{row}");
     }
 }
 

@@ -13,6 +13,8 @@ use crate::{Packed, Scheme};
 
 /// Messages that one thread rotates together, in one walk of the key.
 const BATCH: usize = 4;
+/// Messages that are packed as soon as they are rotated, since each takes megabytes until then.
+const TREE: usize = 64;
 
 /// A four-bit message with a padding bit, under the LWE key, modulo twice the ring's degree.
 #[derive(Clone, Debug)]
@@ -33,17 +35,43 @@ impl PreprocKey {
     ///
     /// Requests share walks of the key but never a ciphertext, since a share opens all of one.
     pub fn run(&self, scheme: &Scheme, requests: &[Vec<Lwe>]) -> Vec<Packed> {
-        let messages: Vec<&Lwe> = requests.iter().flatten().collect();
-        let batches = messages.len().div_ceil(BATCH).next_multiple_of(rayon::current_num_threads());
-        let batches = messages.par_chunks(messages.len().div_ceil(batches.max(1)).max(1));
-        let mut rotated =
-            batches.flat_map_iter(|batch| self.rotate(batch)).collect::<Vec<_>>().into_iter();
-        let finish = |request: &Vec<Lwe>| {
+        // A subtree of the packing holds the messages whose indices agree modulo the number of trees.
+        let trees = |request: &Vec<Lwe>| request.len().next_power_of_two().div_ceil(TREE);
+        let mut subtrees: Vec<(Vec<&Lwe>, usize)> = Vec::new();
+        for request in requests {
             assert!((1..=self.params.degree).contains(&request.len()), "1 to φ messages");
-            let mut leaves: Vec<_> = rotated.by_ref().take(request.len()).map(Some).collect();
-            leaves.resize(request.len().next_power_of_two(), None);
-            let packed = self.pack(leaves, self.levels.len()).expect("there is a message");
-            self.to_subring(scheme, packed)
+            let (count, size) = (trees(request), request.len().next_power_of_two().min(TREE));
+            subtrees.extend(
+                (0..count).map(|first| (request.iter().skip(first).step_by(count).collect(), size)),
+            );
+        }
+
+        let mut roots = Vec::new();
+        while roots.len() < subtrees.len() {
+            let mut messages: Vec<&Lwe> = Vec::new();
+            let join = |tree: &&(Vec<_>, usize)| {
+                let room = messages.len() < TREE;
+                messages.extend(tree.0.iter().filter(|_| room));
+                room
+            };
+            let group: Vec<_> = subtrees[roots.len()..].iter().take_while(join).collect();
+            let batches =
+                messages.len().div_ceil(BATCH).next_multiple_of(rayon::current_num_threads());
+            let batches = messages.par_chunks(messages.len().div_ceil(batches));
+            let mut rotated =
+                batches.flat_map_iter(|batch| self.rotate(batch)).collect::<Vec<_>>().into_iter();
+            for (own, size) in group {
+                let mut leaves: Vec<_> = rotated.by_ref().take(own.len()).map(Some).collect();
+                leaves.resize(*size, None);
+                roots.push(self.pack(leaves, 0, TREE.ilog2() as usize));
+            }
+        }
+
+        let mut roots = roots.into_iter();
+        let finish = |request| {
+            let own = roots.by_ref().take(trees(request)).collect();
+            let packed = self.pack(own, TREE.ilog2() as usize, self.levels.len());
+            self.to_subring(scheme, packed.expect("there is a message"))
         };
         requests.iter().map(finish).collect()
     }
@@ -85,17 +113,23 @@ impl PreprocKey {
     ///
     /// The other coefficients show the input's noise and so the key, which is why every level
     /// runs even for one message. Halving at each level keeps the noise from growing.
-    fn pack(&self, mut leaves: Vec<Option<Ciphertext>>, level: usize) -> Option<Ciphertext> {
+    /// The leaves have been through the levels up to `done`.
+    fn pack(
+        &self,
+        mut leaves: Vec<Option<Ciphertext>>,
+        done: usize,
+        level: usize,
+    ) -> Option<Ciphertext> {
         let ring = &self.ring;
-        if level == 0 || leaves.iter().all(Option::is_none) {
+        if level == done || leaves.iter().all(Option::is_none) {
             return leaves.swap_remove(0);
         }
-        let (even, odd) = match leaves.len() >> level {
-            0 => (self.pack(leaves, level - 1), None),
+        let (even, odd) = match leaves.len() >> (level - done) {
+            0 => (self.pack(leaves, done, level - 1), None),
             _ => {
                 let odd = leaves.iter_mut().skip(1).step_by(2).map(Option::take).collect();
                 let even = leaves.into_iter().step_by(2).collect();
-                rayon::join(|| self.pack(even, level - 1), || self.pack(odd, level - 1))
+                rayon::join(|| self.pack(even, done, level - 1), || self.pack(odd, done, level - 1))
             }
         };
         let (even, half) = (even?, ring.constant(|limb| limb.reciprocal(2)));

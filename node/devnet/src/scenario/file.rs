@@ -42,6 +42,7 @@ pub enum Act {
     Call { sender: String, contract: String, method: String, args: Args },
     Read { sender: Option<String>, contract: String, method: String, args: Args },
     Committee { order: Order, seats: Vec<usize> },
+    Rotate,
     Crash,
 }
 
@@ -53,6 +54,7 @@ pub enum Order {
     Stop,
     Start,
     Corrupt,
+    Rotate,
 }
 
 #[derive(Deserialize)]
@@ -106,6 +108,7 @@ impl TryFrom<Fields> for Step {
                 let (contract, method) = split_target(&target)?;
                 Act::Read { sender: sender().ok(), contract, method, args: args() }
             }
+            (None, None, None, Some(Order::Rotate), None) => Act::Rotate,
             (None, None, None, Some(order), None) => Act::Committee {
                 order,
                 seats: step.seats.take().context("this step needs `seats`")?,
@@ -145,7 +148,9 @@ impl Scenario {
 
     /// Whether any step stops or starts a process.
     pub fn controls_processes(&self) -> bool {
-        self.steps.iter().any(|step| matches!(step.act, Act::Committee { .. } | Act::Crash))
+        self.steps
+            .iter()
+            .any(|step| matches!(step.act, Act::Committee { .. } | Act::Rotate | Act::Crash))
     }
 }
 
@@ -176,6 +181,7 @@ impl std::fmt::Display for Act {
             Self::Committee { order, seats } => {
                 write!(f, "{} seats {seats:?}", format!("{order:?}").to_lowercase())
             }
+            Self::Rotate => write!(f, "rotate the committee"),
             Self::Crash => write!(f, "crash the node"),
         }
     }

@@ -10,7 +10,7 @@ use fhenode_types::{Account, Address, Args, Param, Receipt, Refusal, code};
 use serde_json::{Value, json};
 
 use super::{Act, Order, Step, expect};
-use crate::Network;
+use crate::{Network, Role};
 
 /// What came of a step.
 pub struct Report {
@@ -111,7 +111,7 @@ impl Runner {
                 let (contract, args) = self.target(contract, method, args).await?;
                 self.client.read(sender.as_ref(), &contract, method, args).await
             }
-            Act::Committee { .. } | Act::Crash => Ok(Value::Null),
+            Act::Committee { .. } | Act::Rotate | Act::Crash => Ok(Value::Null),
         }
     }
 
@@ -120,15 +120,18 @@ impl Runner {
         let started = Instant::now();
         let network = network.context("committee and node steps need a network of the run's own");
         match &step.act {
-            Act::Committee { order: Order::Stop, seats } => network?.stop_members(seats).await?,
+            Act::Committee { order: Order::Stop, seats } => {
+                network?.cast_seats(seats, Role::Offline).await?
+            }
             Act::Committee { order: Order::Corrupt, seats } => {
-                network?.launch_members(seats, true).await?
+                network?.cast_seats(seats, Role::Corrupt).await?
             }
             Act::Committee { order: Order::Start, seats } => {
                 let network = network?;
-                network.launch_members(seats, false).await?;
+                network.cast_seats(seats, Role::Honest).await?;
                 network.await_answers(seats).await?;
             }
+            Act::Rotate => network?.rotate().await?,
             Act::Crash => network?.crash_node().await?,
             _ => {}
         }
