@@ -144,6 +144,21 @@ impl Context<'_, '_> {
         self.apply(Kind::Select, common_width(&terms[1..]), &terms)
     }
 
+    /// `values[index]`. An index past the end gives one of the values.
+    pub fn pick(&mut self, index: Encrypted, values: &[Encrypted]) -> Result<Encrypted> {
+        require(!values.is_empty(), code::OUT_OF_RANGE, "there is nothing to pick from")?;
+        let mut left = values.to_vec();
+        for position in 0..values.len().next_power_of_two().ilog2().min(index.bits().into()) {
+            let shifted = self.shr(index, u128::from(position))?;
+            let bit = self.cast(shifted, 1)?;
+            let halve = |pair: &[Encrypted]| {
+                pair.get(1).map_or(Ok(pair[0]), |&odd| self.select(bit, odd, pair[0]))
+            };
+            left = left.chunks(2).map(halve).collect::<Result<_>>()?;
+        }
+        Ok(left[0])
+    }
+
     /// Whether `a` equals any of `set`.
     pub fn is_in(&mut self, a: Encrypted, set: &[impl Into<Term> + Copy]) -> Result<Encrypted> {
         let terms: Vec<Term> =

@@ -109,12 +109,9 @@ fn match_cheapest(
 ) -> Result<Encrypted> {
     let keys = (0..slots).map(|slot| key(cx, slot)).collect::<Result<Vec<_>>>()?;
     let (cheapest, best) = (cx.arg_min(&keys)?, cx.least(&keys)?);
-    let chosen =
-        (0..slots).map(|slot| cx.eq(cheapest, u128::from(slot))).collect::<Result<Vec<_>>>()?;
-    let mut on_offer = VOLUMES.at(cx, 0)?;
-    for (slot, &chosen) in (0..).zip(&chosen).skip(1) {
-        on_offer = cx.select(chosen, VOLUMES.at(cx, slot)?, on_offer)?;
-    }
+
+    let volumes = (0..slots).map(|slot| VOLUMES.at(cx, slot)).collect::<Result<Vec<_>>>()?;
+    let on_offer = cx.pick(cheapest, &volumes)?;
 
     let crosses = cx.le(best, limit)?;
     let wanted = cx.select(crosses, quantity, 0)?;
@@ -124,7 +121,8 @@ fn match_cheapest(
     let was_empty = cx.shr(best, u128::from(limit.bits()))?;
     let was_empty = cx.cast(was_empty, 1)?;
     let now_empty = cx.select(crosses, takes_all, was_empty)?;
-    for (slot, chosen) in (0..).zip(chosen) {
+    for slot in 0..slots {
+        let chosen = cx.eq(cheapest, u128::from(slot))?;
         replace_if(cx, chosen, VOLUMES, slot, left)?;
         replace_if(cx, chosen, EMPTY, slot, now_empty)?;
     }

@@ -21,8 +21,8 @@ use crate::{
 
 /// The most that one transaction may cost, in bootstraps.
 pub const MAX_PRICE: u64 = 250_000;
-/// The price of revealing four bits: Preproc takes about as long as this many bootstraps.
-pub const MESSAGE_PRICE: u64 = 40;
+/// The price of revealing four bits: at 4 of 8, Preproc takes about as long as this many bootstraps.
+pub const MESSAGE_PRICE: u64 = 60;
 /// The most operations in one transaction, free ones included.
 const MAX_STEPS: usize = 20_000;
 const MAX_CALL_DEPTH: usize = 8;

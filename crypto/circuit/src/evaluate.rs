@@ -10,8 +10,8 @@ pub trait Backend {
     /// The value on one wire.
     type Digit;
 
-    /// The most rotations worth running at once.
-    fn batch_size(&self) -> usize;
+    /// How many threads share a batch, and the most rotations worth giving each at once.
+    fn capacity(&self) -> (usize, usize);
 
     /// `constant + Σ coefficient · digit`.
     fn linear(&self, terms: &[(&Self::Digit, i32)], constant: i32) -> Self::Digit;
@@ -82,9 +82,15 @@ pub fn evaluate<B: Backend>(
     let priority = |index: usize| (chain[index], Reverse(index));
     let mut ready: BinaryHeap<_> =
         (0..rotations.len()).filter(|&index| missing[index] == 0).map(priority).collect();
+    let (threads, each) = backend.capacity();
     while !ready.is_empty() {
         let most_urgent = std::iter::from_fn(|| ready.pop()).map(|(_, Reverse(index))| index);
-        let chosen: Vec<usize> = most_urgent.take(backend.batch_size()).collect();
+        let mut chosen: Vec<usize> = most_urgent.take(threads * each).collect();
+        // A remainder would leave threads idle. If it can wait, it fills an idle thread later.
+        let even = chosen.len() - chosen.len() % threads;
+        if chosen.get(even).is_some_and(|&first| chain[first] < chain[chosen[0]]) {
+            ready.extend(chosen.drain(even..).map(priority));
+        }
         let load =
             |&index: &usize| (&rotations[index], wires.read(backend, &rotations[index].input));
         let results = backend.rotate(chosen.iter().map(load).collect());

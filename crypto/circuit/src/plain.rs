@@ -7,8 +7,8 @@ struct Plain;
 impl Backend for Plain {
     type Digit = i32;
 
-    fn batch_size(&self) -> usize {
-        16
+    fn capacity(&self) -> (usize, usize) {
+        (2, 8)
     }
 
     fn linear(&self, terms: &[(&i32, i32)], constant: i32) -> i32 {

@@ -38,7 +38,7 @@ struct Fetch<'a> {
 impl Fetch<'_> {
     #[inline(always)]
     fn more(&mut self) {
-        prefetch(self.from, self.next, self.lines);
+        prefetch::<false>(self.from, self.next, self.lines);
         self.next += self.lines;
     }
 }

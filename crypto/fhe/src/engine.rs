@@ -178,8 +178,8 @@ struct Salted<'a> {
 impl Backend for Salted<'_> {
     type Digit = Digit;
 
-    fn batch_size(&self) -> usize {
-        BATCH * rayon::current_num_threads()
+    fn capacity(&self) -> (usize, usize) {
+        (rayon::current_num_threads(), BATCH)
     }
 
     fn linear(&self, terms: &[(&Digit, i32)], constant: i32) -> Digit {

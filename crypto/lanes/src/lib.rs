@@ -63,17 +63,23 @@ pub fn flat_mut(rows: &mut [Row]) -> &mut [f64] {
 }
 
 /// Starts loading `lines` cache lines, beginning `ahead` lines past `from`. They need not exist.
+/// They go to the first-level cache if they are needed `SOON`, and otherwise to the second.
 ///
 /// A kernel does so much work on each line that the processor's own prefetching falls behind.
 #[inline(always)]
-pub fn prefetch(from: &impl Sized, ahead: usize, lines: usize) {
+pub fn prefetch<const SOON: bool>(from: &impl Sized, ahead: usize, lines: usize) {
     let first = std::ptr::from_ref(from).cast::<Row>().wrapping_add(ahead);
     for line in 0..lines {
         let _address = first.wrapping_add(line).cast::<i8>();
         #[cfg(target_arch = "x86_64")]
         // SAFETY: a prefetch reads nothing and cannot fault, and every x86-64 has it.
         unsafe {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address);
+            use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
+            if SOON {
+                _mm_prefetch::<_MM_HINT_T0>(_address)
+            } else {
+                _mm_prefetch::<_MM_HINT_T1>(_address)
+            }
         }
     }
 }

@@ -73,7 +73,7 @@ pub fn deal(
     // The CRT gadget's entry for a limb is 1 in that limb and 0 in the others.
     for (entries, part) in body.chunks_mut(params.limbs).zip(secret.module(scheme).iter()) {
         for (index, (entry, limb)) in entries.iter_mut().zip(&ring.limbs).enumerate() {
-            limb.add(&mut entry.0[index], &part.0[index]);
+            limb.add_scaled(&mut entry.0[index], 1.0, &part.0[index]);
         }
     }
     let slack = ring.constant(|limb| limb.scalar(params.slack()));

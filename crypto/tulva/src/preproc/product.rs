@@ -9,7 +9,9 @@ use crate::ring::field::Field;
 use crate::ring::{Limb, Poly, Ring};
 
 /// Rows of slots that every product takes in turn, while their part of the key is in cache.
-const RUN: usize = 32;
+const RUN: usize = 4;
+/// Rows that share one coarse factor of a monomial.
+const SPAN: usize = 32;
 
 /// One ciphertext's working memory.
 pub struct Product<'a> {
@@ -26,9 +28,9 @@ struct Slots {
     /// The digits' slots. The kernel overwrites the first two with the product's.
     terms: Vec<Vec<Row>>,
     /// A slot's exponent is a sum over the bits of its position. So a monomial's slots are
-    /// products of a factor for the run and one for the place within it.
+    /// products of a factor for the span and one for the place within it.
     coarse: Vec<[f64; 3]>,
-    fine: [[Row; 3]; RUN],
+    fine: [[Row; 3]; SPAN],
 }
 
 impl<'a> Product<'a> {
@@ -36,9 +38,9 @@ impl<'a> Product<'a> {
         let rows = vec![Row::ZERO; ring.degree / WIDTH];
         let input = Poly(vec![rows.clone(); ring.limbs.len() - 1]);
         let slots = Slots {
-            coarse: vec![[0.0; 3]; rows.len() / RUN],
+            coarse: vec![[0.0; 3]; rows.len() / SPAN],
             terms: vec![rows; 2 * params.digits],
-            fine: [[Row::ZERO; 3]; RUN],
+            fine: [[Row::ZERO; 3]; SPAN],
         };
         Self { ring, params, inputs: [input.clone(), input], powers: None, slots }
     }
@@ -99,8 +101,7 @@ pub fn accumulate(
         });
         for (product, target) in products.iter_mut().zip(targets.iter_mut()) {
             for (sum, poly) in product.slots.terms.iter_mut().zip(target) {
-                limb.backward_unscaled(sum);
-                limb.add(&mut poly.0[index], sum);
+                limb.add_backward(&mut poly.0[index], sum);
             }
         }
     }
@@ -121,7 +122,7 @@ fn tabulate<S: Simd>(field: Field<S>, limb: &Limb, powers: [usize; 3], slots: &m
             }
         }
         for (factors, &exponent) in
-            slots.coarse.iter_mut().zip(limb.row_exponents.iter().step_by(RUN))
+            slots.coarse.iter_mut().zip(limb.row_exponents.iter().step_by(SPAN))
         {
             factors[k] = root(exponent);
         }
@@ -156,26 +157,26 @@ fn multiply<S: Simd, const TERMS: usize>(
         }
     }
     let per_row = key.len() / limb.row_exponents.len();
-    // Each product fetches its part of the next run's key. Longer bursts would stall it.
-    let fetched = per_row.div_ceil(batch.len().max(3));
+    // Each product fetches its part of the next run's key.
+    let fetched = per_row.div_ceil(batch.len());
     for (run, key) in key.chunks_exact(RUN * per_row).enumerate() {
         for (turn, (slots, powers)) in batch.iter_mut().enumerate() {
             let pairs = key.as_chunks::<TERMS>().0.as_chunks::<2>().0;
             for (place, keys) in (0..RUN).zip(pairs.chunks_exact(per_row / (2 * TERMS))) {
                 let row = run * RUN + place;
-                prefetch(&key[0], RUN * per_row + (turn * RUN + place) * fetched, fetched);
+                prefetch::<true>(&key[0], RUN * per_row + (turn * RUN + place) * fetched, fetched);
                 for strip in strips::<S>() {
                     let mut x = [simd.splat_f64s(0.0); TERMS];
                     for (value, term) in x.iter_mut().zip(&slots.terms[..TERMS]) {
-                        prefetch(&term[row], RUN, 1);
+                        prefetch::<true>(&term[row], RUN, 1);
                         *value = term[row].get::<S>(strip);
                     }
                     let mut total = [simd.splat_f64s(0.0); 2];
                     if powers.is_some() {
                         for (k, keys) in keys[..3].iter().enumerate() {
                             let monomial = field.mul(
-                                simd.splat_f64s(slots.coarse[run][k]),
-                                slots.fine[place][k].get::<S>(strip),
+                                simd.splat_f64s(slots.coarse[row / SPAN][k]),
+                                slots.fine[row % SPAN][k].get::<S>(strip),
                             );
                             let factor =
                                 field.reduce(simd.sub_f64s(monomial, simd.splat_f64s(1.0)));

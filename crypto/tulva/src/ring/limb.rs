@@ -95,17 +95,12 @@ impl Limb {
         });
     }
 
-    /// The inverse transform times the degree, with values below 2.
-    pub fn backward_unscaled(&self, rows: &mut [Row]) {
+    /// Adds the inverse transform of `rows`, times the degree, to `sum`. It spoils `rows`.
+    pub fn add_backward(&self, sum: &mut [Row], rows: &mut [Row]) {
         let limb = self;
-        dispatch!(|simd, limb: &'a Limb, rows: &'a mut [Row]| -> () {
-            limb.backward.backward(Field::new(simd, limb.prime), rows);
+        dispatch!(|simd, limb: &'a Limb, sum: &'a mut [Row], rows: &'a mut [Row]| -> () {
+            limb.backward.backward(Field::new(simd, limb.prime), rows, sum);
         });
-    }
-
-    /// `x += y`. Neither need be reduced.
-    pub fn add(&self, x: &mut [Row], y: &[Row]) {
-        each_strip!(self, f, x, y => f.simd.add_f64s(x, y));
     }
 
     /// `x *= k`.

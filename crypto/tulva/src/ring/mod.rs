@@ -108,8 +108,9 @@ impl Ring {
 
     /// From slots to coefficients.
     pub fn backward(&self, mut poly: Poly) -> Poly {
-        self.each(&mut poly, |_, limb, rows| limb.backward_unscaled(rows));
-        self.scale(poly, &self.degree_inverse)
+        let mut result = self.zero();
+        self.each(&mut result, |index, limb, rows| limb.add_backward(rows, &mut poly.0[index]));
+        self.scale(result, &self.degree_inverse)
     }
 
     /// One value for each limb.

@@ -12,6 +12,8 @@ use super::field::{Field, centre};
 pub struct Twiddles {
     /// By node, for the levels across rows.
     nodes: Vec<f64>,
+    /// By block: the seven nodes across its rows, from position 1 on.
+    rows: Vec<[f64; 8]>,
     /// By block: the seven nodes under each of its eight rows, one row to a lane.
     lanes: Vec<[Row; 7]>,
     /// Levels in each pass above the blocks.
@@ -44,6 +46,9 @@ impl Twiddles {
         }
         Self {
             nodes: (0..degree / WIDTH).map(twiddle).collect(),
+            rows: (degree / 64..degree / 32)
+                .map(|block| std::array::from_fn(|j| twiddle(descendant(block, j.max(1)))))
+                .collect(),
             lanes: (degree / 64..degree / 32).map(lanes).collect(),
             passes,
         }
@@ -57,15 +62,12 @@ fn descendant(root: usize, relative: usize) -> usize {
     (root << depth) | (relative ^ (1 << depth))
 }
 
-/// One level of butterflies on values `HALF` apart.
-///
-/// Forward, the first level of a pass reduces its unmultiplied half. From inputs within 3.8, four
-/// levels then reach 1.48, 2.16, 2.93 and 3.8. Backward, sums are reduced at every other level,
-/// which keeps all values below 2.
+/// One level of butterflies on values `HALF` apart. With `reduce`, their unmultiplied half is reduced.
 #[inline(always)]
 fn level<S: Simd, const R: usize, const HALF: usize, const BACKWARD: bool>(
     field: Field<S>,
     x: &mut [S::f64s; R],
+    reduce: bool,
     twiddle: &impl Fn(usize) -> S::f64s,
 ) {
     if HALF >= R {
@@ -78,72 +80,156 @@ fn level<S: Simd, const R: usize, const HALF: usize, const BACKWARD: bool>(
         let (a, b) = (x[i], x[i + HALF]);
         if BACKWARD {
             let sum = simd.add_f64s(a, b);
-            x[i] = if HALF == 1 || HALF == 4 { field.reduce(sum) } else { sum };
+            x[i] = if reduce { field.reduce(sum) } else { sum };
             x[i + HALF] = field.mul(simd.sub_f64s(a, b), w);
         } else {
-            let (a, b) = (if 2 * HALF == R { field.reduce(a) } else { a }, field.mul(b, w));
+            let (a, b) = (if reduce { field.reduce(a) } else { a }, field.mul(b, w));
             (x[i], x[i + HALF]) = (simd.add_f64s(a, b), simd.sub_f64s(a, b));
         }
     }
 }
 
-/// All levels on one strip of R rows that lie `stride` apart, read from `source` if there is one.
+/// All levels on one strip of R rows that lie `stride` apart.
+///
+/// Forward, only the level whose values are `reducing` apart reduces. Backward, every other level
+/// does, which keeps all values below 2.
 #[inline(always)]
 fn radix<S: Simd, const R: usize, const BACKWARD: bool>(
     field: Field<S>,
-    source: Option<&[Row]>,
-    rows: &mut [Row],
-    stride: usize,
-    strip: usize,
+    rows: &[Row],
+    (stride, strip): (usize, usize),
+    reducing: usize,
     twiddle: impl Fn(usize) -> S::f64s,
-) {
+) -> [S::f64s; R] {
     let mut x = [field.simd.splat_f64s(0.0); R];
     for (i, value) in x.iter_mut().enumerate() {
-        *value = source.unwrap_or(rows)[i * stride].get::<S>(strip);
+        *value = rows[i * stride].get::<S>(strip);
     }
     if BACKWARD {
-        level::<S, R, 1, true>(field, &mut x, &twiddle);
-        level::<S, R, 2, true>(field, &mut x, &twiddle);
-        level::<S, R, 4, true>(field, &mut x, &twiddle);
-        level::<S, R, 8, true>(field, &mut x, &twiddle);
+        level::<S, R, 1, true>(field, &mut x, true, &twiddle);
+        level::<S, R, 2, true>(field, &mut x, false, &twiddle);
+        level::<S, R, 4, true>(field, &mut x, true, &twiddle);
+        level::<S, R, 8, true>(field, &mut x, false, &twiddle);
     } else {
-        level::<S, R, 8, false>(field, &mut x, &twiddle);
-        level::<S, R, 4, false>(field, &mut x, &twiddle);
-        level::<S, R, 2, false>(field, &mut x, &twiddle);
-        level::<S, R, 1, false>(field, &mut x, &twiddle);
+        level::<S, R, 8, false>(field, &mut x, reducing == 8, &twiddle);
+        level::<S, R, 4, false>(field, &mut x, reducing == 4, &twiddle);
+        level::<S, R, 2, false>(field, &mut x, reducing == 2, &twiddle);
+        level::<S, R, 1, false>(field, &mut x, reducing == 1, &twiddle);
     }
-    for (i, value) in x.iter().enumerate() {
-        rows[i * stride].set::<S>(strip, *value);
-    }
+    x
+}
+
+/// Runs `$body` with `$reducing` as a constant, so that no butterfly branches on it.
+macro_rules! specialised {
+    ($reducing:ident, $body:block) => {
+        match $reducing {
+            8 => {
+                let $reducing = 8;
+                $body
+            }
+            4 => {
+                let $reducing = 4;
+                $body
+            }
+            2 => {
+                let $reducing = 2;
+                $body
+            }
+            1 => {
+                let $reducing = 1;
+                $body
+            }
+            _ => {
+                let $reducing = 0;
+                $body
+            }
+        }
+    };
+}
+
+/// Where a pass reads and writes.
+enum Rows<'a> {
+    InPlace(&'a mut [Row]),
+    From(&'a [Row], &'a mut [Row]),
+    /// The result is added to the second, which stays reduced.
+    Onto(&'a [Row], &'a mut [Row]),
 }
 
 impl Twiddles {
-    /// The top log R levels under `node`, whose rows are `rows`.
+    /// The distance at which a forward pass of radix R from `node` reduces, or 0.
+    ///
+    /// From reduced inputs, four levels reach 3.2. Levels 5, 9 and 13 then reduce, and each four
+    /// reach at most 1.48, 2.16, 2.93 and 3.8. The very last feeds no product, so it may reach 4.8.
+    #[inline(always)]
+    fn reducing<const R: usize, const BACKWARD: bool>(&self, node: usize) -> usize {
+        let (above, last) = (node.ilog2(), self.nodes.len().ilog2() + 2);
+        let depth = above.max(1).next_multiple_of(4);
+        if BACKWARD || depth == last { 0 } else { (R / 2) >> (depth - above) }
+    }
+
+    #[inline(always)]
+    fn twiddles<const R: usize>(&self, node: usize) -> [f64; R] {
+        let mut twiddles = [0.0; R];
+        for (relative, twiddle) in twiddles.iter_mut().enumerate().skip(1) {
+            *twiddle = self.nodes[descendant(node, relative)];
+        }
+        twiddles
+    }
+
+    /// The top log R levels under `node`.
     #[inline(always)]
     fn pass<S: Simd, const R: usize, const BACKWARD: bool>(
         &self,
         field: Field<S>,
         node: usize,
-        source: Option<&[Row]>,
-        rows: &mut [Row],
+        rows: Rows,
     ) {
-        let mut twiddles = [0.0; R];
-        for (relative, twiddle) in twiddles.iter_mut().enumerate().skip(1) {
-            *twiddle = self.nodes[descendant(node, relative)];
-        }
-        let stride = rows.len() / R;
-        for first in 0..stride {
-            for strip in strips::<S>() {
-                radix::<S, R, BACKWARD>(
-                    field,
-                    source.map(|source| &source[first..]),
-                    &mut rows[first..],
-                    stride,
-                    strip,
-                    #[inline(always)]
-                    |j| field.simd.splat_f64s(twiddles[j]),
-                );
+        let (source, rows, adds) = match rows {
+            Rows::InPlace(rows) => (None, rows, false),
+            Rows::From(source, rows) => (Some(source), rows, false),
+            Rows::Onto(source, rows) => (Some(source), rows, true),
+        };
+        let (twiddles, stride) = (self.twiddles::<R>(node), rows.len() / R);
+        let reducing = self.reducing::<R, BACKWARD>(node);
+        specialised!(reducing, {
+            for first in 0..stride {
+                for strip in strips::<S>() {
+                    let x = radix::<S, R, BACKWARD>(
+                        field,
+                        &source.unwrap_or(rows)[first..],
+                        (stride, strip),
+                        reducing,
+                        #[inline(always)]
+                        |j| field.simd.splat_f64s(twiddles[j]),
+                    );
+                    for (i, &value) in x.iter().enumerate() {
+                        let row = &mut rows[first + i * stride];
+                        row.set::<S>(
+                            strip,
+                            if adds {
+                                field.reduce(field.simd.add_f64s(row.get::<S>(strip), value))
+                            } else {
+                                value
+                            },
+                        );
+                    }
+                }
             }
+        });
+    }
+
+    #[inline(always)]
+    fn pass_of<S: Simd, const BACKWARD: bool>(
+        &self,
+        field: Field<S>,
+        levels: u32,
+        node: usize,
+        rows: Rows,
+    ) {
+        match levels {
+            2 => self.pass::<S, 4, BACKWARD>(field, node, rows),
+            3 => self.pass::<S, 8, BACKWARD>(field, node, rows),
+            _ => self.pass::<S, 16, BACKWARD>(field, node, rows),
         }
     }
 
@@ -154,92 +240,91 @@ impl Twiddles {
         field: Field<S>,
         index: usize,
         root: usize,
-        source: Option<&[Row]>,
         rows: &mut [Row],
     ) {
         let depth = self.passes[..index].iter().sum::<u32>() - root.ilog2();
         for (offset, rows) in rows.chunks_exact_mut(rows.len() >> depth).enumerate() {
-            let node = (root << depth) + offset;
-            match self.passes[index] {
-                2 => self.pass::<S, 4, BACKWARD>(field, node, source, rows),
-                3 => self.pass::<S, 8, BACKWARD>(field, node, source, rows),
-                _ => self.pass::<S, 16, BACKWARD>(field, node, source, rows),
-            }
+            self.pass_of::<S, BACKWARD>(
+                field,
+                self.passes[index],
+                (root << depth) + offset,
+                Rows::InPlace(rows),
+            );
         }
     }
 
-    /// The last six levels, on each block of `rows`, the first of which is block `first`.
+    /// Three of the last six levels, on each block of `rows`, the first of which is block `first`.
+    ///
+    /// The six take two sweeps, because one block alone is too long a chain for the processor to
+    /// overlap. The first sweep leaves each block transposed.
     #[inline(always)]
-    fn blocks<S: Simd, const BACKWARD: bool>(
+    fn blocks<S: Simd, const BACKWARD: bool, const ACROSS_LANES: bool>(
         &self,
         field: Field<S>,
         first: usize,
         rows: &mut [Row],
     ) {
-        let blocks = rows.as_chunks_mut::<8>().0;
-        // Two sweeps, because one block alone is a chain too long for the processor to overlap.
-        for across_lanes in [BACKWARD, !BACKWARD] {
-            for (index, block) in blocks.iter_mut().enumerate() {
-                if !across_lanes {
-                    self.pass::<S, 8, BACKWARD>(
-                        field,
-                        self.lanes.len() + first + index,
-                        None,
-                        block,
-                    );
-                    continue;
-                }
-                let twiddles = &self.lanes[first + index];
-                if !BACKWARD {
-                    *block = transpose(field.simd, block);
-                }
+        let reducing =
+            self.reducing::<8, BACKWARD>(self.lanes.len() << if ACROSS_LANES { 3 } else { 0 });
+        specialised!(reducing, {
+            for (block, number) in rows.as_chunks_mut::<8>().0.iter_mut().zip(first..) {
+                let (of_lanes, of_rows) = (&self.lanes[number], &self.rows[number]);
+                let mut result = [Row::ZERO; 8];
                 for strip in strips::<S>() {
-                    radix::<S, 8, BACKWARD>(
+                    let x = radix::<S, 8, BACKWARD>(
                         field,
-                        None,
                         block,
-                        1,
-                        strip,
+                        (1, strip),
+                        reducing,
                         #[inline(always)]
-                        |j| twiddles[j - 1].get::<S>(strip),
+                        |j| match ACROSS_LANES {
+                            true => of_lanes[j - 1].get::<S>(strip),
+                            false => field.simd.splat_f64s(of_rows[j]),
+                        },
                     );
-                    if !BACKWARD {
-                        for row in block.iter_mut() {
-                            row.set::<S>(strip, field.reduce(row.get::<S>(strip)));
-                        }
+                    for (row, &value) in result.iter_mut().zip(&x) {
+                        row.set::<S>(
+                            strip,
+                            if ACROSS_LANES && !BACKWARD { field.reduce(value) } else { value },
+                        );
                     }
                 }
-                if BACKWARD {
-                    *block = transpose(field.simd, block);
-                }
+                *block =
+                    if ACROSS_LANES == BACKWARD { transpose(field.simd, &result) } else { result };
             }
-        }
+        });
     }
 
-    /// From values within 3.8, in `source` or else in place, to reduced ones.
+    /// From reduced values, in `source` or else in place, to reduced ones.
     #[inline(always)]
     pub fn forward<S: Simd>(&self, field: Field<S>, source: Option<&[Row]>, rows: &mut [Row]) {
-        self.passes::<S, false>(field, 0, 1, source, rows);
-        // Each part is finished while it is in the first-level cache.
         let (parts, size) = (1 << self.passes[0], rows.len() >> self.passes[0]);
+        let whole = match source {
+            Some(source) => Rows::From(source, rows),
+            None => Rows::InPlace(rows),
+        };
+        self.pass_of::<S, false>(field, self.passes[0], 1, whole);
+        // Each part is finished while it is in the first-level cache.
         for (part, rows) in rows.chunks_exact_mut(size).enumerate() {
             for index in 1..self.passes.len() {
-                self.passes::<S, false>(field, index, parts + part, None, rows);
+                self.passes::<S, false>(field, index, parts + part, rows);
             }
-            self.blocks::<S, false>(field, part * size / 8, rows);
+            self.blocks::<S, false, false>(field, part * size / 8, rows);
+            self.blocks::<S, false, true>(field, part * size / 8, rows);
         }
     }
 
-    /// From values below 2 to values below 2, with a factor of the degree left in.
+    /// Adds the inverse transform of `rows`, times the degree, to `sum`. It spoils `rows`.
     #[inline(always)]
-    pub fn backward<S: Simd>(&self, field: Field<S>, rows: &mut [Row]) {
+    pub fn backward<S: Simd>(&self, field: Field<S>, rows: &mut [Row], sum: &mut [Row]) {
         let (parts, size) = (1 << self.passes[0], rows.len() >> self.passes[0]);
         for (part, rows) in rows.chunks_exact_mut(size).enumerate() {
-            self.blocks::<S, true>(field, part * size / 8, rows);
+            self.blocks::<S, true, true>(field, part * size / 8, rows);
+            self.blocks::<S, true, false>(field, part * size / 8, rows);
             for index in (1..self.passes.len()).rev() {
-                self.passes::<S, true>(field, index, parts + part, None, rows);
+                self.passes::<S, true>(field, index, parts + part, rows);
             }
         }
-        self.passes::<S, true>(field, 0, 1, None, rows);
+        self.pass_of::<S, true>(field, self.passes[0], 1, Rows::Onto(rows, sum));
     }
 }
