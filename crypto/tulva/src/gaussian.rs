@@ -31,14 +31,14 @@ static CUMULATIVE: LazyLock<Vec<[u64; 3]>> = LazyLock::new(|| {
     let (mut ratio, mut term) = (BigInt::ZERO, one.clone());
     for k in 1..PRECISION {
         ratio += &term;
-        term = (term * &exponent >> PRECISION) / k;
+        term = ((term * &exponent) >> PRECISION) / k;
     }
     // Successive weights differ by the odd powers of exp(-π/192).
-    let square = &ratio * &ratio >> PRECISION;
+    let square = (&ratio * &ratio) >> PRECISION;
     let (mut weight, mut sums) = (one.clone(), vec![one]);
     for magnitude in 0..TAIL {
-        weight = weight * &ratio >> PRECISION;
-        ratio = ratio * &square >> PRECISION;
+        weight = (weight * &ratio) >> PRECISION;
+        ratio = (ratio * &square) >> PRECISION;
         sums.push(&sums[magnitude] + &weight * 2);
     }
     let words = |sum: &BigInt| {

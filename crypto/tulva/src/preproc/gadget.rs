@@ -60,8 +60,14 @@ pub fn encrypt(
             };
             let mut body =
                 ring.forward(ring.small(std::iter::repeat_with(|| binomial(rng.next_u64()))));
-            for index in digit * params.digit_limbs..(digit + 1) * params.digit_limbs {
-                ring.limbs[index].add_scaled(&mut body.0[index], divisor[index], &message.0[index]);
+            for (index, limb) in ring
+                .limbs
+                .iter()
+                .enumerate()
+                .skip(digit * params.digit_limbs)
+                .take(params.digit_limbs)
+            {
+                limb.add_scaled(&mut body.0[index], divisor[index], &message.0[index]);
             }
             // A uniform mask is as good as one already divided by the degree.
             let mut body = ring.scale(body, &shrink);

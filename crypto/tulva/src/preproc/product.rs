@@ -68,8 +68,10 @@ impl<'a> Product<'a> {
             if digit_limbs > 1 {
                 rows.copy_from_slice(&input[first]);
             }
-            for lower in first + 1..first + digit_limbs {
-                limb.scale_then_add(rows, limb.scalar(self.ring.limbs[lower].prime), &input[lower]);
+            for (lower, digit) in
+                self.ring.limbs.iter().zip(input).skip(first + 1).take(digit_limbs - 1)
+            {
+                limb.scale_then_add(rows, limb.scalar(lower.prime), digit);
             }
             limb.forward((digit_limbs == 1).then_some(&input[first]), rows);
         }
