@@ -70,7 +70,7 @@ async fn bad_input_is_refused_and_changes_nothing() -> Result<()> {
     assert_eq!(rejected(with_blob(Some(list[..list.len() / 2].to_vec()))).await?, code::BAD_INPUT);
     assert_eq!(rejected(with_blob(Some(vec![0xff; 20_000]))).await?, code::BAD_INPUT);
     assert_eq!(rejected(with_blob(Some(vec![0; 300_000]))).await?, code::TOO_LARGE);
-    assert_eq!(rejected(with_blob(Some(vec![0; 400_000]))).await?, code::TOO_LARGE);
+    assert_eq!(rejected(with_blob(Some(vec![0; 393_300]))).await?, code::TOO_LARGE);
     assert_eq!(rejected(with_blob(Some(altered))).await?, code::BAD_PROOF);
     assert_eq!(
         rejected(client.sign(&eve, 0, action.clone(), blob.clone())).await?,

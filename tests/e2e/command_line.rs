@@ -77,6 +77,14 @@ async fn the_everyday_commands_work_against_dev() -> Result<()> {
         r#""step":1,"value":0}"#,
     )
     .await;
+    let slip = json!({"as": "A", "read": "t.supply"});
+    std::fs::write(&wrong, format!("\u{feff}{}", json!({"title": "", "steps": [steps[0], slip]})))?;
+    expect(
+        &format!("run {} --node {url}", wrong.display()),
+        false,
+        "`A` and `a` would be different",
+    )
+    .await;
     std::fs::write(&wrong, json!({"title": "", "steps": [{"node": "crash"}]}).to_string())?;
     expect(&format!("run {} --node {url}", wrong.display()), false, "cannot run with --node").await;
 

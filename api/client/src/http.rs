@@ -27,7 +27,7 @@ impl Http {
             )
         })?;
         let mut builder = reqwest::Client::builder().connect_timeout(Duration::from_secs(10));
-        if matches!(base.host_str(), Some("127.0.0.1" | "localhost" | "[::1]")) {
+        if matches!(base.host_str(), Some("127.0.0.1" | "0.0.0.0" | "localhost" | "[::1]")) {
             builder = builder.no_proxy();
         }
         Ok(Self {

@@ -136,7 +136,7 @@ pub async fn demo(session: &Session, founding: Founding) -> Result<()> {
     let mut network = throwaway.start(founding.shape(), out).await?;
     let genesis = network.client.genesis();
     out.remark(format!(
-        "Started a node and {} members in {:.0} s. The dealer has exited, so no process holds the FHE secret key.\n\
+        "Started a node, {} members and their spares in {:.0} s.\nThe dealer has exited, so no process holds the FHE secret key.\n\
          Each line is what its sender sees; \"public\" is what the node and everyone else sees.",
         genesis.seats.len(),
         started.elapsed().as_secs_f64()

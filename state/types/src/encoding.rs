@@ -46,7 +46,8 @@ impl TryFrom<Value> for Integer {
     fn try_from(value: Value) -> Result<Self, Refusal> {
         let text = match value {
             Value::String(text) => text,
-            other => other.to_string(),
+            // Some writers of JSON give every number a point.
+            other => other.to_string().trim_end_matches(".0").into(),
         };
         let digits = text.strip_prefix('-').unwrap_or(&text);
         if digits.is_empty() || !digits.bytes().all(|byte| byte.is_ascii_digit()) {

@@ -39,6 +39,7 @@ fn integers_are_numbers_or_decimal_strings() {
         written("340282366920938463463374607431768211455"),
         r#""340282366920938463463374607431768211455""#
     );
+    assert_eq!(written("100.0"), "100");
     for text in ["1.5", "1e3", r#""1,000""#, r#""0x10""#, r#""""#, "null", "true"] {
         assert_eq!(read(text).expect_err(text).code, code::MALFORMED);
     }

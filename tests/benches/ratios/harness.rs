@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 use tfhe::integer::{IntegerCiphertext, RadixCiphertext, ServerKey};
 
 /// A row is repeated on fresh inputs until it has taken this long, up to five times.
-const ROW_SECONDS: f64 = 8.0;
+const ROW_SECONDS: f64 = 3.0;
 
 pub struct Keys {
     pub secret: SecretKey,

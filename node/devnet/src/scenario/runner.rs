@@ -39,8 +39,19 @@ impl Runner {
     }
 
     /// The account `name`, which comes into being when first named.
-    pub fn account(&mut self, name: &str) -> Account {
-        self.accounts.entry(name.into()).or_insert_with(Account::generate).clone()
+    ///
+    /// A new name that differs from an old one only in case or punctuation is taken for a slip.
+    fn account(&mut self, name: &str) -> Result<Account, Refusal> {
+        let letters = |name: &str| name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+        if let Some(twin) =
+            self.accounts.keys().find(|other| *other != name && letters(other) == letters(name))
+        {
+            let message = format!(
+                "`{name}` and `{twin}` would be different accounts; spell them alike, or further apart"
+            );
+            return Err(Refusal::new(code::MALFORMED, message));
+        }
+        Ok(self.accounts.entry(name.into()).or_insert_with(Account::generate).clone())
     }
 
     fn known(&self, name: &str) -> Option<Address> {
@@ -56,19 +67,19 @@ impl Runner {
         }
     }
 
-    async fn resolve(&mut self, params: &[Param], args: &Args) -> Args {
+    async fn resolve(&mut self, params: &[Param], args: &Args) -> Result<Args, Refusal> {
         let mut args = args.clone();
         for name in addresses_in(params, &mut args) {
             let address = match self.known(name) {
                 Some(address) => address,
-                None => self
-                    .contract(name)
-                    .await
-                    .map_or_else(|_| self.account(name).address(), |found| found.address),
+                None => match self.contract(name).await {
+                    Ok(contract) => contract.address,
+                    Err(_) => self.account(name)?.address(),
+                },
             };
             *name = address.to_string();
         }
-        args
+        Ok(args)
     }
 
     async fn target(
@@ -78,7 +89,7 @@ impl Runner {
         args: &Args,
     ) -> Result<(Deployed, Args), Refusal> {
         let contract = self.contract(contract).await?;
-        let args = self.resolve(contract.interface.params(method), args).await;
+        let args = self.resolve(contract.interface.params(method), args).await?;
         Ok((contract, args))
     }
 
@@ -92,14 +103,14 @@ impl Runner {
                 Err(Refusal::new(code::DUPLICATE, format!("a contract is already named `{name}`")))
             }
             Act::Deploy { sender, kind, name, args } => {
-                let args = self.resolve(&self.client.settings_of(kind).await?, args).await;
-                let sender = self.account(sender);
+                let args = self.resolve(&self.client.settings_of(kind).await?, args).await?;
+                let sender = self.account(sender)?;
                 let contract = self.client.deploy(&sender, kind, None, args).await?;
                 Ok(json!(self.contracts.entry(name.clone()).or_insert(contract).address))
             }
             Act::Call { sender, contract, method, args } => {
                 let (sender, (contract, args)) =
-                    (self.account(sender), self.target(contract, method, args).await?);
+                    (self.account(sender)?, self.target(contract, method, args).await?);
                 Ok(receipt
                     .insert(self.client.call(&sender, &contract, method, args).await?)
                     .value
@@ -107,7 +118,7 @@ impl Runner {
                     .clone())
             }
             Act::Read { sender, contract, method, args } => {
-                let sender = sender.as_ref().map(|sender| self.account(sender));
+                let sender = sender.as_ref().map(|sender| self.account(sender)).transpose()?;
                 let (contract, args) = self.target(contract, method, args).await?;
                 self.client.read(sender.as_ref(), &contract, method, args).await
             }
