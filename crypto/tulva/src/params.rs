@@ -97,7 +97,7 @@ impl Params {
             .iter()
             .find(|set| (set.threshold, set.points, set.degree) == (threshold, points, degree));
         named.cloned().or_else(|| Self::derive(threshold, points, degree, &profiles[0])).ok_or(refuse(
-            "its shares would need more than the 400-bit modulus that Preproc can secure; choose a threshold nearer to 2 or to the number of members",
+            "it needs more precision than a 400-bit modulus and 128-bit share coefficients give; choose a threshold nearer to 2 or to the number of members",
         ))
     }
 
