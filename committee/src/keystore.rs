@@ -1,4 +1,4 @@
-//! A member's secrets, in a folder of files that only their owner can read.
+//! One party's secrets, in a folder of files that only their owner can read.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -22,7 +22,7 @@ pub struct Seat {
     pub share: Vec<u8>,
 }
 
-/// One member's folder.
+/// One party's folder.
 #[derive(Clone)]
 pub struct Keystore(pub PathBuf);
 
@@ -39,13 +39,13 @@ fn erase(path: &Path) -> io::Result<()> {
 }
 
 impl Keystore {
-    fn read<T: BorshDeserialize>(&self, name: &str) -> Result<T, Fault> {
+    pub(crate) fn read<T: BorshDeserialize>(&self, name: &str) -> Result<T, Fault> {
         let path = self.0.join(name);
         let value = fs::read(&path).and_then(|bytes| borsh::from_slice(&Zeroizing::new(bytes)));
         value.map_err(|cause| Fault(format!("{}: {cause}", path.display())))
     }
 
-    fn write(&self, name: &str, value: &impl BorshSerialize) -> Result<(), Fault> {
+    pub(crate) fn write(&self, name: &str, value: &impl BorshSerialize) -> Result<(), Fault> {
         write_durably(&self.0.join(name), &Zeroizing::new(encode(value)))
     }
 
@@ -66,11 +66,19 @@ impl Keystore {
 
     /// The key that dealings for `epoch` are sealed to, made and stored on first use.
     pub(crate) fn sealing_key(&self, epoch: u64) -> Result<SealingKey, Fault> {
-        let name = format!("epoch-{epoch}.sealing");
-        if !self.0.join(&name).exists() {
-            self.write(&name, &*Zeroizing::new(rand::random::<[u8; 32]>()))?;
+        self.sealing_file(&format!("epoch-{epoch}.sealing"))
+    }
+
+    /// The validator's key as the dispatch cloud, made and stored on first use.
+    pub fn cloud_key(&self) -> Result<SealingKey, Fault> {
+        self.sealing_file("cloud.sealing")
+    }
+
+    fn sealing_file(&self, name: &str) -> Result<SealingKey, Fault> {
+        if !self.0.join(name).exists() {
+            self.write(name, &*Zeroizing::new(rand::random::<[u8; 32]>()))?;
         }
-        Ok(SealingKey::from_seed(&Zeroizing::new(self.read(&name)?)))
+        Ok(SealingKey::from_seed(&Zeroizing::new(self.read(name)?)))
     }
 
     /// The seat that the member has received in `round`, whether or not that is active yet.

@@ -1,11 +1,13 @@
-//! The committee member: the only process that holds a share of the decryption key.
+//! The processes that hold decryption keys: the committee member, and the dispatch target.
 //!
-//! It keeps no record of its progress. Whenever it is online, it asks the node what it has not
+//! A member keeps no record of its progress. Whenever it is online, it asks the node what it has not
 //! answered, and so catches up on whatever was requested while it was away.
 
 mod keystore;
 mod member;
 mod resharing;
+mod target;
 
 pub use keystore::{Keystore, Seat};
 pub use member::Member;
+pub use target::{Dispatched, Target};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fhenode_types::Handle;
+use fhenode_types::{Handle, Hash};
 use serde_json::{Value, json};
 
 use crate::{Address, Encrypted, Integer, Param, Refusal, Result, Type, code, refuse};
@@ -15,6 +15,8 @@ pub enum Arg {
     Address(Address),
     Addresses(Vec<Address>),
     Encrypted(Encrypted),
+    Text(String),
+    Blob(Hash),
 }
 
 /// Arguments by name.
@@ -28,6 +30,8 @@ impl Arg {
             Self::Address(address) => json!(address),
             Self::Addresses(addresses) => json!(addresses),
             Self::Encrypted(value) => json!({"handle": value.0}),
+            Self::Text(text) => json!(text),
+            Self::Blob(hash) => json!(hash),
         }
     }
 
@@ -51,6 +55,13 @@ impl Arg {
                 within.map(Self::Integer).ok_or_else(outside)
             }
             Type::Address => address(value).map(Self::Address),
+            Type::Text { max } => match value.as_str().filter(|text| text.len() <= max) {
+                Some(text) => Ok(Self::Text(text.into())),
+                None => Err(malformed(&format!("text of at most {max} bytes"))),
+            },
+            Type::Blob { .. } => {
+                value.as_str().ok_or_else(|| malformed("a blob's hash"))?.parse().map(Self::Blob)
+            }
             Type::Addresses { max } => {
                 let list = value.as_array().ok_or_else(|| malformed("a list of addresses"))?;
                 if !(1..=max).contains(&list.len()) {
@@ -126,6 +137,18 @@ impl Args {
     pub fn addresses(&self, name: &str) -> Result<&[Address]> {
         let Some(Arg::Addresses(list)) = self.0.get(name) else { return absent("list", name) };
         Ok(list)
+    }
+
+    /// The text `name`.
+    pub fn text(&self, name: &str) -> Result<&str> {
+        let Some(Arg::Text(text)) = self.0.get(name) else { return absent("text", name) };
+        Ok(text)
+    }
+
+    /// The hash of the blob `name`.
+    pub fn blob(&self, name: &str) -> Result<Hash> {
+        let Some(Arg::Blob(hash)) = self.0.get(name) else { return absent("blob", name) };
+        Ok(*hash)
     }
 
     /// The encrypted integer `name`.

@@ -29,6 +29,11 @@ impl<'a> Context<'a, '_> {
         self.instance.record.deployer
     }
 
+    /// The validator, which sends the calls of the node's own services.
+    pub fn validator(&self) -> Address {
+        self.run.scene.validator
+    }
+
     /// The arguments that it was deployed with.
     pub fn settings(&self) -> &'a Args {
         &self.instance.settings

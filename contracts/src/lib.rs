@@ -15,12 +15,12 @@ mod storage;
 pub use args::{Arg, Args};
 pub use context::Context;
 use fhenode_types::state::Fault;
-pub use fhenode_types::{Address, Integer, Interface, Param, Refusal, Type, U256, code};
+pub use fhenode_types::{Address, Hash, Integer, Interface, Param, Refusal, Type, U256, code};
 pub use operations::{Encrypted, Term};
 pub use registry::Registry;
 pub use sandbox::Sandbox;
 pub use serde_json::{Value, json};
-pub use storage::{Map, Slots};
+pub use storage::{Blobs, Map, Slots};
 
 /// Why a method did not finish.
 #[derive(Clone, Debug, thiserror::Error)]

@@ -17,6 +17,7 @@ impl Registry {
             .with(builtin::Auction)
             .with(builtin::DarkPool)
             .with(builtin::Oracle)
+            .with(builtin::Dispatch)
     }
 
     /// Adds a kind. Panics if its name is taken.

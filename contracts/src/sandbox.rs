@@ -30,6 +30,8 @@ pub struct Sandbox {
     pub time: u64,
     /// The price of the latest transaction.
     pub price: u64,
+    /// The hash of the blob that the next transaction brings.
+    pub blob: Option<Hash>,
 }
 
 fn object(args: Value) -> fhenode_types::Args {
@@ -48,10 +50,11 @@ impl Sandbox {
             rng,
             time: 1_800_000_000,
             price: 0,
+            blob: None,
         }
     }
 
-    /// An address that stands for `name`.
+    /// An address that stands for `name`. `"validator"` gives the validator's.
     pub fn account(name: impl ToString) -> Address {
         Address(Hash::of(name.to_string().as_bytes()).0)
     }
@@ -65,6 +68,8 @@ impl Sandbox {
             transaction: Hash(self.rng.random()),
             time: self.time,
             max_messages: 256,
+            blob: self.blob.take(),
+            validator: Self::account("validator"),
             ..Scene::default()
         };
         let mut run = Execution::new(&self.registry, &self.state, scene);
@@ -98,7 +103,7 @@ impl Sandbox {
         let mut args = object(args);
         let inputs = interface.method(method, &[Access::Call])?.take_inputs(&mut args)?;
         let inputs: Vec<U256> = inputs.into_iter().map(|input| input.0).collect();
-        Ok(self.transact(&inputs, |run| run.call(sender, contract, method, &args, None))?.0)
+        Ok(self.transact(&inputs, |run| run.call(sender, contract, method, &args))?.0)
     }
 
     /// Makes a read as `sender`, after all pending work, reveals and callbacks.

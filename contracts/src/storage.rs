@@ -1,4 +1,4 @@
-//! A contract's storage: public maps, and counted slots for encrypted values.
+//! A contract's storage: public maps, counted slots for encrypted values, and blobs.
 
 use std::marker::PhantomData;
 
@@ -6,7 +6,7 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use fhenode_types::encode;
 
 use crate::runtime::tables::{Place, SLOTS, VALUES};
-use crate::{Context, Encrypted, Refusal, Result, code};
+use crate::{Context, Encrypted, Hash, Refusal, Result, code, require};
 
 fn place(cx: &Context, field: &str, key: &impl BorshSerialize) -> Place {
     (cx.this(), field.into(), encode(key))
@@ -87,5 +87,39 @@ impl<K: BorshSerialize> Slots<K> {
         SLOTS.remove(&mut cx.run.state, &place);
         cx.run.count_use(value.0, -1)?;
         Ok(value)
+    }
+}
+
+/// Bulk data by key. The contract sees only hashes, and the node serves a blob while one is stored.
+pub struct Blobs<K>(Map<K, Hash>);
+
+impl<K: BorshSerialize + Copy> Blobs<K> {
+    /// The blobs stored under `name`, which must be unique within the contract.
+    pub const fn new(name: &'static str) -> Self {
+        Self(Map::new(name))
+    }
+
+    /// The hash at `key`.
+    pub fn get(&self, cx: &Context, key: K) -> Result<Option<Hash>> {
+        self.0.get(cx, key)
+    }
+
+    /// Keeps the transaction's own blob at `key`.
+    pub fn set(&self, cx: &mut Context, key: K, blob: Hash) -> Result<()> {
+        require(cx.run.scene.blob == Some(blob), code::BAD_INPUT, "the blob was not sent")?;
+        self.clear(cx, key)?;
+        cx.run.blob_holds += 1;
+        self.0.set(cx, key, blob);
+        Ok(())
+    }
+
+    /// Lets the blob at `key`, if any, be pruned.
+    pub fn clear(&self, cx: &mut Context, key: K) -> Result<()> {
+        if let Some(old) = self.get(cx, key)? {
+            let place = place(cx, self.0.0, &key);
+            VALUES.remove(&mut cx.run.state, &place);
+            cx.run.released_blobs.push(old);
+        }
+        Ok(())
     }
 }

@@ -4,6 +4,8 @@
 
 #[path = "ratios/budgets.rs"]
 mod budgets;
+#[path = "ratios/dispatch.rs"]
+mod dispatch;
 #[path = "ratios/harness.rs"]
 mod harness;
 #[path = "ratios/operations.rs"]
@@ -25,5 +27,6 @@ fn main() {
     programs::rows(&bench);
     reveal::rows(&bench);
     paper::rows(&bench);
+    dispatch::rows(&bench);
     operations::rows(&bench);
 }

@@ -8,7 +8,7 @@ use tokio::process::Command;
 
 use crate::*;
 
-fn command(program: impl AsRef<Path>, turn: &Turn, line: &str) -> Command {
+pub fn command(program: impl AsRef<Path>, turn: &Turn, line: &str) -> Command {
     let mut command = Command::new(program.as_ref());
     command.args(line.split_whitespace()).arg("--data-dir").arg(turn.folder.path());
     command.env("TMPDIR", turn.folder.path()).kill_on_drop(true);
@@ -16,7 +16,7 @@ fn command(program: impl AsRef<Path>, turn: &Turn, line: &str) -> Command {
 }
 
 /// Whether the command succeeded, and its standard output followed by its standard error.
-async fn outcome(command: &mut Command) -> Result<(bool, String)> {
+pub async fn outcome(command: &mut Command) -> Result<(bool, String)> {
     let output = command.output().await?;
     Ok((output.status.success(), String::from_utf8([output.stdout, output.stderr].concat())?))
 }
@@ -104,7 +104,13 @@ async fn the_demo_runs_every_program_and_cleans_up() -> Result<()> {
     let turn = Turn::take().await?;
     let (succeeded, text) =
         outcome(command(BINARY, &turn, "demo").arg("--keys").arg(&*KEYS)).await?;
-    assert!(succeeded && text.contains("feed.median() -> 2740") && is_empty(&turn), "{text}");
+    assert!(
+        succeeded
+            && text.contains("feed.median() -> 2740")
+            && text.contains("107.2727")
+            && is_empty(&turn),
+        "{text}"
+    );
     Ok(())
 }
 

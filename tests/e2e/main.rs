@@ -3,6 +3,7 @@
 mod bad_input;
 mod command_line;
 mod crash;
+mod dispatch;
 mod reveals;
 mod rotation;
 mod vectors;
@@ -45,6 +46,12 @@ impl Turn {
             keys: Some(KEYS.clone()),
             ..Launch::new(BINARY.into(), self.folder.path().into())
         }
+    }
+
+    async fn dispatch_network(&self) -> Result<Network> {
+        let launch = self.launch(Shape::default());
+        fhenode_devnet::create_dispatch_genesis(&launch.folder)?;
+        launch.start().await
     }
 
     async fn network(&self) -> Result<Network> {

@@ -26,7 +26,10 @@ impl Http {
                 format!("`{url}` is not a URL like http://127.0.0.1:7545"),
             )
         })?;
-        let mut builder = reqwest::Client::builder().connect_timeout(Duration::from_secs(10));
+        let mut builder = reqwest::Client::builder()
+            .connect_timeout(Duration::from_secs(10))
+            // The node closes idle connections after 10 s, which must not race with a request.
+            .pool_idle_timeout(Duration::from_secs(5));
         if matches!(base.host_str(), Some("127.0.0.1" | "0.0.0.0" | "localhost" | "[::1]")) {
             builder = builder.no_proxy();
         }
@@ -66,6 +69,15 @@ impl Http {
 
     pub async fn get<T: DeserializeOwned>(&self, path: &[&str], query: Query<'_>) -> Result<T> {
         self.parse(&self.bytes(path, query).await?)
+    }
+
+    /// Leaves HTTP for `protocol`, and returns the connection.
+    pub async fn upgrade(&self, path: &[&str], protocol: &str) -> Result<reqwest::Upgraded> {
+        let request = self.client.get(self.url(path)).header("connection", "upgrade");
+        let upgrade = async {
+            request.header("upgrade", protocol).send().await?.error_for_status()?.upgrade().await
+        };
+        upgrade.await.map_err(|cause| self.unreachable(&cause))
     }
 
     pub async fn upload<T: DeserializeOwned>(

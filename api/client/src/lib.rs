@@ -2,6 +2,7 @@
 //!
 //! Plain values of encrypted arguments, and of private reads, never leave this process.
 
+pub mod dispatch;
 mod http;
 mod keys;
 mod names;

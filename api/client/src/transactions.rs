@@ -11,6 +11,8 @@ use crate::{Client, Result, compute};
 
 /// How often a transaction is signed again when another process takes its nonce.
 const NONCE_RACES: usize = 16;
+/// A larger blob is uploaded as it is, not in base64.
+const INLINE_BYTES: usize = 256 << 10;
 
 /// The receipt, or the reason for which its transaction was reverted.
 pub fn checked(receipt: Receipt) -> Result<Receipt> {
@@ -34,22 +36,22 @@ impl Client {
 
     /// Sends a signed transaction once, and returns its receipt even if it was reverted.
     pub async fn submit(&self, submission: &Submission) -> Result<Receipt> {
-        self.http.post(&["transactions"], &[], submission).await.map_err(|refusal| {
-            match refusal.code == code::UNREACHABLE {
-                true => refusal.about(format_args!(
-                    "transaction {} may or may not be included",
-                    submission.envelope.id()
-                )),
-                false => refusal,
+        let outcome = match &submission.blob {
+            Some(blob) if blob.0.len() > INLINE_BYTES => {
+                let header = Bytes(serde_json::json!(submission.envelope).to_string().into_bytes());
+                self.http
+                    .upload(&["uploads"], (ENVELOPE_HEADER, header.into()), blob.0.clone())
+                    .await
             }
+            _ => self.http.post(&["transactions"], &[], submission).await,
+        };
+        outcome.map_err(|refusal| match refusal.code == code::UNREACHABLE {
+            true => refusal.about(format_args!(
+                "transaction {} may or may not be included",
+                submission.envelope.id()
+            )),
+            false => refusal,
         })
-    }
-
-    async fn submit_dealing(&self, Submission { envelope, blob }: Submission) -> Result<Receipt> {
-        let header = Bytes(serde_json::json!(envelope).to_string().into_bytes());
-        self.http
-            .upload(&["dealings"], (ENVELOPE_HEADER, header.into()), blob.unwrap_or_default().0)
-            .await
     }
 
     /// Sends `action` with the account's next nonce, and waits while the node is busy.
@@ -69,11 +71,7 @@ impl Client {
                 action.clone(),
                 blob.clone(),
             );
-            let outcome = match action {
-                Action::Deal { .. } => self.submit_dealing(submission).await,
-                _ => self.submit(&submission).await,
-            };
-            match outcome {
+            match self.submit(&submission).await {
                 Err(refusal) if refusal.code == code::BAD_NONCE && races < NONCE_RACES => {
                     races += 1
                 }
@@ -94,8 +92,21 @@ impl Client {
         name: Option<&str>,
         args: Args,
     ) -> Result<Deployed> {
-        let action = Action::Deploy { kind: kind.into(), name: name.map(Into::into), args };
-        self.contract(self.send(account, action, None).await?.value.0.as_str().unwrap_or_default())
+        self.create(
+            account,
+            Action::Deploy { kind: kind.into(), name: name.map(Into::into), args },
+            None,
+        )
+        .await
+    }
+
+    pub(crate) async fn create(
+        &self,
+        account: &Account,
+        deploy: Action,
+        blob: Option<Vec<u8>>,
+    ) -> Result<Deployed> {
+        self.contract(self.send(account, deploy, blob).await?.value.0.as_str().unwrap_or_default())
             .await
     }
 

@@ -5,8 +5,6 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use fhenode_types::{Refusal, code};
 
-use crate::routes::MAX_BODY_BYTES;
-
 /// A [`Refusal`] as a response.
 pub struct Failure(pub Refusal);
 
@@ -27,6 +25,7 @@ impl IntoResponse for Failure {
             | code::NOT_READY
             | code::TOO_MANY_FAULTS => StatusCode::CONFLICT,
             code::TOO_LARGE => StatusCode::PAYLOAD_TOO_LARGE,
+            code::TOO_SLOW => StatusCode::REQUEST_TIMEOUT,
             code::BUSY => StatusCode::TOO_MANY_REQUESTS,
             code::COMPUTING | code::AWAITING_SHARES => StatusCode::SERVICE_UNAVAILABLE,
             code::NODE_FAULT => StatusCode::INTERNAL_SERVER_ERROR,
@@ -53,9 +52,7 @@ pub async fn reshape(response: Response) -> Response {
         StatusCode::NOT_FOUND | StatusCode::METHOD_NOT_ALLOWED => {
             Refusal::new(code::NOT_FOUND, "no such route; /openapi.json lists them")
         }
-        StatusCode::PAYLOAD_TOO_LARGE => {
-            Refusal::new(code::TOO_LARGE, format!("a body has at most {MAX_BODY_BYTES} bytes"))
-        }
+
         _ if text.is_empty() => Refusal::new(code::MALFORMED, "the request is malformed"),
         _ => Refusal::new(code::MALFORMED, String::from_utf8_lossy(&text)),
     };

@@ -1,16 +1,18 @@
 //! The HTTP API, over whatever implements [`Node`].
 
+mod bulk;
+mod connections;
 mod errors;
 mod routes;
 mod waiting;
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
+pub use connections::serve;
 use fhenode_types::api::{AccountState, Answers, Deployed, Included, Status, Submission, Tasks};
 use fhenode_types::{Address, Args, Block, Envelope, Genesis, Hash, Interface, Receipt, Refusal};
 use serde_json::Value;
-use tokio::net::TcpListener;
+
 use tokio::sync::{oneshot, watch};
 
 /// The result of a query.
@@ -24,8 +26,8 @@ pub trait Node: Send + Sync + 'static {
     fn genesis(&self) -> &Genesis;
     /// Where a public key file is.
     fn key_file(&self, name: &str) -> Reply<PathBuf>;
-    /// Up to `length` bytes of a blob that has not been pruned, from `offset` on.
-    fn blob(&self, hash: Hash, offset: u64, length: u64) -> Reply<Vec<u8>>;
+    /// Where a blob is, unless it has been pruned.
+    fn blob_file(&self, hash: Hash) -> PathBuf;
     /// The chain as of now.
     fn status(&self) -> Reply<Status>;
     /// An account's state.
@@ -48,14 +50,8 @@ pub trait Node: Send + Sync + 'static {
     fn request(&self, id: u64) -> Reply<Answers>;
     /// What a member has yet to do.
     fn tasks(&self, member: Address) -> Reply<Tasks>;
-    /// The size of the dealing that this transaction may bring, if one is wanted from its sender.
-    fn dealing_size(&self, envelope: &Envelope) -> Reply<usize>;
-}
-
-/// Serves the API until the listener fails.
-pub async fn serve(listener: TcpListener, node: Arc<dyn Node>) -> std::io::Result<()> {
-    use axum::serve::ListenerExt;
-    // Replies are small and awaited, so Nagle's delay would only add latency.
-    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    axum::serve(listener, routes::router(node)).await
+    /// The most bytes that this transaction's blob may have, if it may be uploaded.
+    fn upload_size(&self, envelope: &Envelope) -> Reply<usize>;
+    /// Acts as the cloud of a dispatch contract, for as long as its target is on `stream`.
+    fn serve_target(&self, contract: Address, stream: std::net::TcpStream);
 }

@@ -2,40 +2,33 @@
 
 use std::sync::Arc;
 
-use axum::body::Body;
-use axum::extract::{DefaultBodyLimit, Path, Query, State};
-use axum::http::HeaderMap;
+use axum::extract::{Path, Query, State};
+
 use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
-use fhenode_types::api::{
-    AccountState, Answers, Deployed, ENVELOPE_HEADER, Included, Status, Submission, Tasks,
-};
+use fhenode_types::api::{AccountState, Answers, Deployed, Included, Status, Submission, Tasks};
 use fhenode_types::{
-    Address, Args, Block, Bytes, Envelope, Genesis, Hash, Interface, Payload, Receipt, Refusal,
-    code,
+    Address, Args, Block, Genesis, Hash, Interface, Payload, Receipt, Refusal, code,
 };
 use serde::Deserialize;
 use serde_json::Value;
-use tokio_util::io::ReaderStream;
+
 use utoipa::openapi::{ContentBuilder, Ref, ResponseBuilder};
 use utoipa::{IntoParams, OpenApi};
 
 use crate::errors::{Failure, reshape};
 use crate::waiting::{Wait, ask};
-use crate::{Node, Reply};
+use crate::{Node, Reply, bulk};
 
-/// The largest request body.
-pub const MAX_BODY_BYTES: usize = 512 << 10;
-
-type Shared = State<Arc<dyn Node>>;
-type Answer<T> = Result<Json<T>, Failure>;
+pub type Shared = State<Arc<dyn Node>>;
+pub type Answer<T> = Result<Json<T>, Failure>;
 
 pub fn router(node: Arc<dyn Node>) -> Router {
     Router::new()
         .route("/openapi.json", get(async || Json(document())))
         .route("/genesis", get(genesis))
-        .route("/keys/{name}", get(key))
-        .route("/blobs/{hash}", get(blob))
+        .route("/keys/{name}", get(bulk::key))
+        .route("/blobs/{hash}", get(bulk::blob))
         .route("/status", get(status))
         .route("/accounts/{address}", get(account))
         .route("/kinds", get(kinds))
@@ -44,11 +37,12 @@ pub fn router(node: Arc<dyn Node>) -> Router {
         .route("/contracts/{contract}/reads/{method}", post(read))
         .route("/transactions", post(submit))
         .route("/transactions/{id}", get(transaction))
-        .route("/dealings", post(deal))
+        .route("/contracts/{contract}/channel", get(bulk::channel))
         .route("/blocks/{height}", get(block))
         .route("/requests/{id}", get(request))
         .route("/members/{address}/tasks", get(tasks))
-        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .layer(middleware::from_fn(bulk::buffer))
+        .route("/uploads", post(bulk::upload))
         .layer(middleware::map_response(reshape))
         .with_state(node)
 }
@@ -58,8 +52,8 @@ pub fn router(node: Arc<dyn Node>) -> Router {
     info(title = "fhenode", description = "A confidential-contract chain."),
     paths(
         genesis,
-        key,
-        blob,
+        bulk::key,
+        bulk::blob,
         status,
         account,
         kinds,
@@ -71,7 +65,8 @@ pub fn router(node: Arc<dyn Node>) -> Router {
         block,
         request,
         tasks,
-        deal
+        bulk::upload,
+        bulk::channel
     ),
     components(schemas(Payload, Refusal))
 )]
@@ -108,15 +103,6 @@ struct Before {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Part {
-    /// The first byte to send.
-    offset: Option<u64>,
-    /// The most bytes to send.
-    length: Option<u64>,
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
 struct Known {
     /// The latest epoch whose start the member has acted on.
     epoch: Option<u64>,
@@ -140,31 +126,6 @@ fn is_absent<T>(reply: &Reply<T>) -> bool {
 #[utoipa::path(get, path = "/genesis", responses((status = 200, body = Genesis)))]
 async fn genesis(State(node): Shared) -> Json<Genesis> {
     Json(node.genesis().clone())
-}
-
-/// A public key file that genesis pins.
-#[utoipa::path(get, path = "/keys/{name}", params(("name" = String, Path)), responses((status = 200, content_type = "application/octet-stream")))]
-async fn key(
-    State(node): Shared,
-    Path(name): Path<String>,
-) -> Result<([(&'static str, &'static str); 1], Body), Failure> {
-    let file = tokio::fs::File::open(node.key_file(&name)?).await;
-    let file = file.map_err(|cause| Refusal::new(code::NODE_FAULT, cause).about(name))?;
-    Ok((
-        [("content-type", "application/octet-stream")],
-        Body::from_stream(ReaderStream::with_capacity(file, 1 << 18)),
-    ))
-}
-
-/// A blob, unless it has been pruned.
-#[utoipa::path(get, path = "/blobs/{hash}", params(("hash" = Hash, Path), Part), responses((status = 200, content_type = "application/octet-stream")))]
-async fn blob(
-    State(node): Shared,
-    Path(hash): Path<Hash>,
-    Query(Part { offset, length }): Query<Part>,
-) -> Result<Vec<u8>, Failure> {
-    Ok(ask(&node, move |node| node.blob(hash, offset.unwrap_or(0), length.unwrap_or(u64::MAX)))
-        .await?)
 }
 
 /// The chain as of now.
@@ -230,28 +191,10 @@ async fn read(
 ///
 /// A reverted transaction has a receipt too. Any 4xx status means that it was not included.
 #[utoipa::path(post, path = "/transactions", request_body = Submission, responses((status = 200, body = Receipt)))]
-async fn submit(State(node): Shared, Json(submission): Json<Submission>) -> Answer<Receipt> {
+pub async fn submit(State(node): Shared, Json(submission): Json<Submission>) -> Answer<Receipt> {
     let outcome = ask(&node, move |node| node.submit(submission)).await?;
     let stopped = |_| Refusal::new(code::NODE_FAULT, "the node stopped before it made a block");
     Ok(Json(outcome.await.map_err(stopped)??))
-}
-
-/// Sends a member's dealing, which is too large for `/transactions`, as the body.
-#[utoipa::path(post, path = "/dealings", params(("fhenode-envelope" = String, Header, description = "The envelope's JSON, in base64.")), request_body(content_type = "application/octet-stream"), responses((status = 200, body = Receipt)))]
-async fn deal(State(node): Shared, headers: HeaderMap, body: Body) -> Answer<Receipt> {
-    let header = headers
-        .get(ENVELOPE_HEADER)
-        .and_then(|value| Bytes::try_from(value.to_str().ok()?.to_owned()).ok());
-    let envelope: Option<Envelope> = header.and_then(|bytes| serde_json::from_slice(&bytes.0).ok());
-    let envelope = envelope.ok_or_else(|| {
-        Refusal::new(code::MALFORMED, format!("the {ENVELOPE_HEADER} header holds no envelope"))
-    })?;
-    let claim = envelope.clone();
-    let size = ask(&node, move |node| node.dealing_size(&claim)).await?;
-    let bytes = axum::body::to_bytes(body, size).await;
-    let bytes =
-        bytes.map_err(|_| Refusal::new(code::TOO_LARGE, format!("a dealing has {size} bytes")))?;
-    submit(State(node), Json(Submission { envelope, blob: Some(Bytes(bytes.into())) })).await
 }
 
 /// An included transaction and its receipt.

@@ -5,7 +5,38 @@ use fhenode_types::state::State;
 use fhenode_types::{Access, Handle};
 
 use super::tables::{CONTRACTS, Record};
-use crate::{Address, Args, Contract, Interface, Refusal, Registry, Result, Type, code};
+use crate::{
+    Address, Args, Contract, Hash, Interface, Param, Refusal, Registry, Result, Type, code,
+};
+
+/// What a transaction's blob must be.
+#[allow(missing_docs)]
+pub enum Attachment {
+    /// It takes none.
+    Nothing,
+    /// Proven inputs of these widths.
+    Inputs(Vec<u16>),
+    /// Bytes with this hash, and a size in this range.
+    Bytes { hash: Hash, sizes: std::ops::RangeInclusive<usize> },
+}
+
+impl Attachment {
+    /// Checks the arguments `given` for `params`, and says what must come with them.
+    pub fn of(params: &[Param], given: &fhenode_types::Args) -> Result<Self> {
+        let mut widths = Vec::new();
+        let args = Args::parse(params, given, &mut |bits| {
+            widths.push(bits);
+            Handle::new(&(), bits)
+        })?;
+        let blob = params.iter().find_map(|param| match param.kind {
+            Type::Blob { max } => {
+                Some(Self::Bytes { hash: args.blob(&param.name).ok()?, sizes: 0..=max })
+            }
+            _ => None,
+        });
+        Ok(if widths.is_empty() { blob.unwrap_or(Self::Nothing) } else { Self::Inputs(widths) })
+    }
+}
 
 /// A contract that can be run.
 pub struct Instance<'a> {
@@ -50,14 +81,9 @@ impl<'a> Instance<'a> {
         Ok(Args::parse(&self.interface.method(method, &[access])?.params, given, input)?)
     }
 
-    /// Checks a call's arguments, and returns the widths of the inputs that it must bring.
-    pub fn input_widths(&self, method: &str, given: &fhenode_types::Args) -> Result<Vec<u16>> {
-        let mut widths = Vec::new();
-        self.arguments(Access::Call, method, given, &mut |bits| {
-            widths.push(bits);
-            Handle::new(&(), bits)
-        })?;
-        Ok(widths)
+    /// Checks a call's arguments, and says what it must bring.
+    pub fn attachment(&self, method: &str, given: &fhenode_types::Args) -> Result<Attachment> {
+        Attachment::of(&self.interface.method(method, &[Access::Call])?.params, given)
     }
 
     /// What clients are told of it.

@@ -11,7 +11,7 @@ use fhenode_circuit::digit_count;
 use fhenode_types::state::{Overlay, State, Writes};
 use fhenode_types::work::Work;
 use fhenode_types::{Access, Bytes, Handle, Hash, Json, Request};
-pub use instance::Instance;
+pub use instance::{Attachment, Instance};
 use serde_json::Value;
 use tables::{CONTRACTS, NAMES, Record};
 
@@ -34,6 +34,10 @@ pub struct Scene {
     pub chain_id: Hash,
     /// The transaction's id.
     pub transaction: Hash,
+    /// The hash of its blob.
+    pub blob: Option<Hash>,
+    /// The chain's validator.
+    pub validator: Address,
     /// Its block's height.
     pub height: u64,
     /// Its block's time.
@@ -51,6 +55,10 @@ pub struct Effects {
     pub work: Work,
     /// The handles that it left with no use.
     pub released: Vec<Handle>,
+    /// How many times contracts have stored its blob.
+    pub blob_holds: u64,
+    /// The blobs that they have let go of.
+    pub released_blobs: Vec<Hash>,
     /// The requests that it opened.
     pub requests: Vec<u64>,
     /// Its whole price, reveals and callbacks included.
@@ -71,6 +79,8 @@ pub struct Execution<'a> {
     pub(crate) passing: HashSet<(Handle, Address)>,
     /// Handles whose uses or grants have changed.
     touched: BTreeSet<Handle>,
+    pub(crate) blob_holds: u64,
+    pub(crate) released_blobs: Vec<Hash>,
     requests: Vec<u64>,
     price: u64,
     /// The contracts that are running, outermost first.
@@ -90,6 +100,8 @@ impl<'a> Execution<'a> {
             computed: HashSet::new(),
             passing: HashSet::new(),
             touched: BTreeSet::new(),
+            blob_holds: 0,
+            released_blobs: Vec::new(),
             requests: Vec::new(),
             price: 0,
             stack: Vec::new(),
@@ -168,6 +180,7 @@ impl<'a> Execution<'a> {
             let handle = self.fresh_handle(bits);
             // Only a transaction's own call brings proven inputs.
             if outermost && access == Access::Call {
+                self.work.blob = self.scene.blob;
                 self.work.inputs.push(handle);
                 self.passing.insert((handle, sender));
             }
@@ -228,16 +241,14 @@ impl<'a> Execution<'a> {
         Ok(result)
     }
 
-    /// Runs an account's call, whose proven inputs are in `blob`.
+    /// Runs an account's call.
     pub fn call(
         &mut self,
         sender: Address,
         contract: Address,
         method: &str,
         args: &fhenode_types::Args,
-        blob: Option<Hash>,
     ) -> Result<Value> {
-        self.work.blob = blob;
         Ok(self
             .invoke(sender, contract, method, args)?
             .map_or(Value::Null, |result| result.to_json()))
@@ -290,6 +301,8 @@ impl<'a> Execution<'a> {
             writes: self.state.writes,
             work: self.work,
             released,
+            blob_holds: self.blob_holds,
+            released_blobs: self.released_blobs,
             requests: self.requests,
             price: self.price,
         })

@@ -135,6 +135,14 @@ pub enum Command {
         #[command(flatten)]
         node: Remote,
     },
+    /// Solve a dispatch or another quadratic program on private costs and limits
+    #[command(
+        after_help = "Example:\n  fhenode dispatch solve examples/grid.m --protocol pi-masked"
+    )]
+    Dispatch {
+        #[command(subcommand)]
+        role: crate::dispatch::Role,
+    },
     /// Show the parameter set for a committee, and what it takes
     #[command(after_help = "Example:\n  fhenode params --threshold 5 --members 12")]
     Params {
@@ -146,6 +154,9 @@ pub enum Command {
     Genesis {
         #[command(flatten)]
         founding: Founding,
+        /// Make no FHE keys and no committee. The node then runs only dispatch, and starts at once
+        #[arg(long, conflicts_with_all = ["keys", "threshold", "members", "faults", "ring", "epoch_blocks"])]
+        dispatch_only: bool,
     },
     /// Run the validator, the coprocessor and the API
     #[command(after_help = "Example:\n  fhenode node --data-dir net --port 7545")]
@@ -283,6 +294,6 @@ impl Remote {
     }
 }
 
-fn seconds(text: &str) -> anyhow::Result<Duration> {
+pub fn seconds(text: &str) -> anyhow::Result<Duration> {
     Ok(Duration::try_from_secs_f64(text.parse()?)?)
 }

@@ -22,7 +22,11 @@ pub async fn connect(session: &Session, node: &Remote) -> Result<Client> {
 /// An address, one of the user's accounts, or else a contract on the chain.
 ///
 /// The user's own names come first, so that nobody can capture one by deploying under it.
-async fn address_of(session: &Session, client: &Client, name: &str) -> Result<Address, Refusal> {
+pub async fn address_of(
+    session: &Session,
+    client: &Client,
+    name: &str,
+) -> Result<Address, Refusal> {
     if let Ok(address) = name.parse() {
         return Ok(address);
     }

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod committee;
+mod dispatch;
 mod everyday;
 mod output;
 mod processes;
@@ -74,7 +75,7 @@ async fn until_signal(session: &Session, command: Command) -> Result<ExitCode> {
     let serves =
         matches!(command, Command::Dev { .. } | Command::Node { .. } | Command::Member { .. });
     let status = tokio::select! {
-        result = dispatch(session, command) => return result.map(|()| ExitCode::SUCCESS),
+        result = perform(session, command) => return result.map(|()| ExitCode::SUCCESS),
         _ = interrupt.recv() => 130,
         _ = terminate.recv() => 143,
     };
@@ -82,14 +83,17 @@ async fn until_signal(session: &Session, command: Command) -> Result<ExitCode> {
     Ok(if serves { ExitCode::SUCCESS } else { status.into() })
 }
 
-async fn dispatch(session: &Session, command: Command) -> Result<()> {
+async fn perform(session: &Session, command: Command) -> Result<()> {
     match command {
         Command::Demo { founding } => scenarios::demo(session, founding).await,
         Command::Run { files, node, founding } => {
             scenarios::run(session, &files, node, founding).await
         }
         Command::Dev { founding, serving } => processes::dev(session, founding, serving).await,
-        Command::Genesis { founding } => processes::genesis(session, founding).await,
+        Command::Genesis { founding, dispatch_only } => {
+            processes::genesis(session, founding, dispatch_only).await
+        }
+        Command::Dispatch { role } => dispatch::perform(session, role).await,
         Command::Node { serving } => processes::node(session, serving).await,
         Command::Member { numbers, node, corrupt } => {
             processes::member(session, &numbers, &node, corrupt).await

@@ -4,7 +4,7 @@ use anyhow::Result;
 use fhenode_client::{Client, compute};
 use fhenode_committee::Member;
 use fhenode_devnet::node::Node;
-use fhenode_devnet::{Launch, create_genesis};
+use fhenode_devnet::{Launch, create_dispatch_genesis, create_genesis};
 use serde_json::json;
 use tokio::task::JoinSet;
 
@@ -13,14 +13,17 @@ use crate::arguments::{Founding, Remote, Serving};
 
 const DEV_ACCOUNTS: [&str; 3] = ["issuer", "alice", "bob"];
 
-pub async fn genesis(session: &Session, founding: Founding) -> Result<()> {
+pub async fn genesis(session: &Session, founding: Founding, dispatch_only: bool) -> Result<()> {
     // The dealer may run on a smaller machine than the node will, so this only warns.
-    if let Err(shortage) = fhenode_devnet::check_memory(&founding.shape().resolve()?.0) {
+    if !dispatch_only
+        && let Err(shortage) = fhenode_devnet::check_memory(&founding.shape().resolve()?.0)
+    {
         eprintln!("warning: {shortage}");
     }
     let (folder, progress) = (session.folder.clone(), session.out.progress());
-    let genesis = compute(move || {
-        create_genesis(&folder, founding.shape(), founding.keys.as_deref(), &progress)
+    let genesis = compute(move || match dispatch_only {
+        true => create_dispatch_genesis(&folder),
+        false => create_genesis(&folder, founding.shape(), founding.keys.as_deref(), &progress),
     })
     .await?;
     let text = format!("founded chain {} in {}", genesis.chain_id, session.folder.0.display());

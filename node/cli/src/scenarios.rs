@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use fhenode_client::Client;
+use fhenode_devnet::dispatch::{self, Input};
 use fhenode_devnet::process::Scratch;
 use fhenode_devnet::scenario::{Act, Report, Runner, Scenario, Step};
 use fhenode_devnet::{Launch, Network, Shape, demo};
@@ -149,6 +150,12 @@ pub async fn demo(session: &Session, founding: Founding) -> Result<()> {
         scene.public.inspect(|public| out.remark(format!("               public: {public}")));
     })
     .await?;
+    out.remark("\nA dispatch: generators' costs and the loads stay private, and only the operator learns the outputs");
+    let grid = Input::parse(demo::GRID)?;
+    let solved = dispatch::solve(&network.launch, &network.launch.url(), &grid, &[]).await?;
+    ensure!(solved.x.is_some(), "the demo did not go as expected");
+    crate::dispatch::show(out, &solved, Some(&grid))?;
+    out.remark("public: the grid, sealed Paillier ciphertexts, and the number of iterations");
     out.remark(format!(
         "\nDone in {:.0} s. `fhenode dev` starts a network of your own.",
         started.elapsed().as_secs_f64()

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use fhenode_ledger::tables::{CIPHERTEXTS, EPOCH, PREPARED, Prepared, USES, open_requests};
 use fhenode_ledger::{Ledger, PRIVATE_LIFETIME, now};
 use fhenode_types::state::{Fault, State};
-use fhenode_types::{Action, Handle, Stage, message_count};
+use fhenode_types::{Action, Handle, Hash, Stage, message_count};
 
 use crate::{Stored, Worker};
 
@@ -51,7 +51,8 @@ pub fn prepare(ledger: &Ledger, worker: &dyn Worker) -> Result<(), Fault> {
     tracing::debug!(requests = lists.len(), seconds = started.elapsed().as_secs_f64(), "prepared");
     ledger.update(|update| {
         for (handles, bytes) in lists.into_iter().zip(outputs) {
-            let blob = update.hold_blob(&bytes)?;
+            let blob = Hash::of(&bytes);
+            update.hold_blob(blob, &bytes)?;
             PREPARED.set(
                 &mut update.state,
                 &Prepared::key(&handles),

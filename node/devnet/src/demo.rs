@@ -6,6 +6,9 @@ use fhenode_types::{Action, Payload, Stage};
 use crate::Network;
 use crate::scenario::{Act, Report, Runner, Scenario, Step};
 
+/// The MATPOWER case that the demo dispatches.
+pub const GRID: &str = include_str!("demo.m");
+
 /// One step of the demo.
 pub struct Scene<'a> {
     /// The program that it belongs to.

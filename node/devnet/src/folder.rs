@@ -8,12 +8,24 @@ use fhenode_committee::Keystore;
 use fhenode_types::{FORMAT, Genesis};
 use serde::de::DeserializeOwned;
 
+const MAX_TEXT_BYTES: u64 = 256 << 20;
+
 /// The folder of one network.
 #[derive(Clone, Debug)]
 pub struct DataDir(pub PathBuf);
 
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
     std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// Reads a file in UTF-8, or in whatever its byte-order mark says. The flag says that some bytes
+/// were not text, and have been replaced.
+pub(crate) fn read_text(path: &Path) -> Result<(String, bool)> {
+    let too_long = path.metadata().is_ok_and(|file| file.len() > MAX_TEXT_BYTES);
+    ensure!(!too_long, "{} has more than {MAX_TEXT_BYTES} bytes", path.display());
+    let bytes = read(path)?;
+    let (text, _, damaged) = encoding_rs::UTF_8.decode(&bytes);
+    Ok((text.into(), damaged))
 }
 
 /// Reads a JSON file that carries the format version, which is checked first.
@@ -54,7 +66,7 @@ impl DataDir {
         self.0.join("keys")
     }
 
-    /// The validator's signing key.
+    /// The validator's signing and sealing keys.
     pub fn validator(&self) -> Keystore {
         Keystore(self.0.join("validator"))
     }
@@ -62,6 +74,11 @@ impl DataDir {
     /// One member's secrets.
     pub fn member(&self, number: usize) -> Keystore {
         Keystore(self.0.join("members").join(number.to_string()))
+    }
+
+    /// The dispatch target's Paillier keys.
+    pub fn target(&self) -> Keystore {
+        Keystore(self.0.join("dispatch"))
     }
 
     /// The user's accounts.

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use fhenode_client::Progress;
 use fhenode_store::write_durably;
 use fhenode_tulva::Params;
-use fhenode_types::{Account, FORMAT, Genesis, Hash};
+use fhenode_types::{Account, Address, FORMAT, Genesis, Hash};
 use serde::Deserialize;
 
 use crate::DataDir;
@@ -117,16 +117,7 @@ pub fn create_genesis(
     progress: &Progress,
 ) -> Result<Genesis> {
     let (params, members, faults) = shape.resolve()?;
-    std::fs::create_dir_all(&folder.0)
-        .with_context(|| format!("cannot create {}", folder.0.display()))?;
-    let turn = std::fs::File::open(&folder.0)?;
-    turn.lock()?;
-    // New keys would make whatever is stored here unreadable.
-    ensure!(
-        !folder.is_founded() && !folder.0.join("chain").exists(),
-        "{} already holds a network",
-        folder.0.display()
-    );
+    let _turn = claim(folder)?;
     if folder.keys().is_symlink() {
         std::fs::remove_file(folder.keys())?;
     }
@@ -142,26 +133,69 @@ pub fn create_genesis(
             dealing
         }
     };
-    let enrol = |keystore: fhenode_committee::Keystore| {
-        let account = Account::generate();
-        keystore.set_account(&account).map(|()| account.address())
-    };
     let candidates = (0..members + SPARES)
         .map(|number| enrol(folder.member(number)))
-        .collect::<Result<Vec<_>, _>>()?;
-    let genesis = Genesis {
+        .collect::<Result<Vec<_>>>()?;
+    let (seats, epoch_blocks) = (candidates[..members].to_vec(), shape.epoch_blocks);
+    save(
+        folder,
+        Genesis {
+            seats,
+            candidates,
+            epoch_blocks,
+            faults,
+            keys: dealing.keys,
+            ..bare(folder, params)?
+        },
+    )
+}
+
+/// Founds a network that runs dispatch alone. It has no FHE keys and no committee, so it starts
+/// at once and in little memory.
+pub fn create_dispatch_genesis(folder: &DataDir) -> Result<Genesis> {
+    let _turn = claim(folder)?;
+    save(folder, bare(folder, Shape::default().resolve()?.0)?)
+}
+
+/// Locks a folder that holds no network.
+fn claim(folder: &DataDir) -> Result<std::fs::File> {
+    std::fs::create_dir_all(&folder.0)
+        .with_context(|| format!("cannot create {}", folder.0.display()))?;
+    let turn = std::fs::File::open(&folder.0)?;
+    turn.lock()?;
+    // New keys would make whatever is stored here unreadable.
+    ensure!(
+        !folder.is_founded() && !folder.0.join("chain").exists(),
+        "{} already holds a network",
+        folder.0.display()
+    );
+    Ok(turn)
+}
+
+fn enrol(keystore: fhenode_committee::Keystore) -> Result<Address> {
+    let account = Account::generate();
+    keystore.set_account(&account)?;
+    Ok(account.address())
+}
+
+fn bare(folder: &DataDir, params: Params) -> Result<Genesis> {
+    Ok(Genesis {
         format: FORMAT,
         chain_id: Hash(rand::random()),
         validator: enrol(folder.validator())?,
+        cloud_key: folder.validator().cloud_key()?.public(),
         administrator: folder.wallet().create(ADMINISTRATOR)?.address(),
-        seats: candidates[..members].to_vec(),
-        candidates,
-        epoch_blocks: shape.epoch_blocks,
-        faults,
-        params: dealing.params,
-        keys: dealing.keys,
-    };
-    // Written last, so that an interrupted genesis is simply run again.
+        seats: Vec::new(),
+        candidates: Vec::new(),
+        epoch_blocks: None,
+        faults: 0,
+        params,
+        keys: Default::default(),
+    })
+}
+
+/// This file is written last, so that an interrupted genesis is simply run again.
+fn save(folder: &DataDir, genesis: Genesis) -> Result<Genesis> {
     write_durably(&folder.genesis_file(), &serde_json::to_vec_pretty(&genesis)?)?;
     Ok(genesis)
 }

@@ -3,6 +3,7 @@
 
 mod dealer;
 pub mod demo;
+pub mod dispatch;
 mod folder;
 mod genesis;
 mod members;
@@ -12,6 +13,6 @@ pub mod process;
 pub mod scenario;
 
 pub use folder::DataDir;
-pub use genesis::{ADMINISTRATOR, Shape, check_memory, create_genesis};
+pub use genesis::{ADMINISTRATOR, Shape, check_memory, create_dispatch_genesis, create_genesis};
 pub use members::Role;
 pub use network::{Launch, Network};

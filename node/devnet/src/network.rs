@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use fhenode_client::{Client, Progress};
 
 use serde_json::Value;
-use tokio::io::{AsyncBufReadExt, BufReader};
+
 use tokio::process::Command;
 
 use crate::members::Members;
@@ -80,20 +80,10 @@ impl Launch {
         name: &str,
     ) -> Result<(Process, Value)> {
         let mut process = Process::spawn(command.arg("--json").stdout(Stdio::piped()))?;
-        let mut lines = BufReader::new(process.child.stdout.take().context("no pipe")?).lines();
-        while let Some(line) = lines.next_line().await? {
-            let line: Value = serde_json::from_str(&line)?;
-            match (line["progress"].as_str(), line["message"].as_str()) {
-                (Some(step), _) => (self.progress)(step),
-                (_, Some(failure)) => bail!("{failure}"),
-                _ => return Ok((process, line)),
-            }
-        }
-        bail!(
-            "the {name} process ended ({}); its log is {}",
-            process.child.wait().await?,
-            self.log(name).display()
-        )
+        let silent =
+            || format!("the {name} process ended; its log is {}", self.log(name).display());
+        let line = process.next_result(&self.progress).await?.with_context(silent)?;
+        Ok((process, line))
     }
 
     /// Runs the dealer in a process of its own, and waits until that, and so the secret key, is gone.

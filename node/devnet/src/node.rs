@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use fhenode_client::{Progress, compute};
 use fhenode_contracts::Registry;
+use fhenode_contracts::builtin::Dispatch;
 use fhenode_coprocessor::LocalWorker;
 use fhenode_fhe::{Engine, Error, EvaluationKey, InputKey};
 use fhenode_ledger::{Config, Ledger, Verifier};
@@ -49,22 +50,39 @@ fn assemble(
     progress: &Progress,
 ) -> Result<Arc<Ledger>> {
     let genesis = folder.genesis()?;
+    let cloud_key = folder.validator().cloud_key()?;
+    let validator = folder.validator().account()?;
+    ensure!(
+        (validator.address(), cloud_key.public()) == (genesis.validator, genesis.cloud_key.clone()),
+        "the keys in {} are not those that genesis names",
+        folder.validator().0.display()
+    );
+    let mut config = Config {
+        validator,
+        cloud_key,
+        registry: Registry::default().with(Dispatch),
+        keys: folder.keys(),
+        committee: None,
+        verifier: Box::new(|_, _, _| {
+            Err(Refusal::new(code::BAD_INPUT, "this network has no FHE keys"))
+        }),
+        block_time,
+        genesis: genesis.clone(),
+    };
+    if genesis.keys.is_empty() {
+        return Ok(Ledger::open(&folder.0, config)?);
+    }
     crate::check_memory(&genesis.params)?;
     let read = |name: &str| key_file(folder, &genesis, name);
     let input_key = Arc::new(InputKey::from_bytes(&read(files::INPUT)?, &read(files::CRS)?)?);
     let scheme = Scheme::new(genesis.params.clone());
-    let config = Config {
-        validator: folder.validator().account()?,
-        registry,
-        keys: folder.keys(),
-        committee_key: PublicKey::from_bytes(&scheme, &read(files::COMMITTEE)?)?,
-        scheme,
-        verifier: verifier(input_key.clone()),
-        block_time,
-        genesis: genesis.clone(),
-    };
+    let committee_key = PublicKey::from_bytes(&scheme, &read(files::COMMITTEE)?)?;
+    config.committee = Some((scheme, committee_key));
     // First, so that a folder in use is refused before gigabytes are loaded.
-    let ledger = Ledger::open(&folder.0, config)?;
+    let ledger = Ledger::open(
+        &folder.0,
+        Config { registry, verifier: verifier(input_key.clone()), ..config },
+    )?;
 
     progress("expanding the evaluation key");
     let engine = Engine::new(EvaluationKey::from_bytes(&read(files::EVALUATION)?)?)?;
@@ -103,7 +121,7 @@ impl Node {
     /// Serves until a fault stops the node. It may also be killed at any moment without loss.
     pub async fn serve(self) -> Result<()> {
         tokio::select! {
-            result = fhenode_server::serve(self.listener, self.ledger.clone()) => Ok(result?),
+            () = fhenode_server::serve(self.listener, self.ledger.clone()) => Ok(()),
             fault = self.ledger.stopped() => Err(fault).context("the node has stopped"),
         }
     }

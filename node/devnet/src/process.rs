@@ -8,7 +8,11 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use anyhow::{Context, Result};
-use tokio::process::{Child, ChildStdin, Command};
+use fhenode_client::Progress;
+use fhenode_types::Refusal;
+use serde_json::Value;
+use tokio::io::{AsyncBufReadExt, BufReader, Lines};
+use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 
 /// The flag that has a command watch its parent.
 pub const SUPERVISED: &str = "supervised";
@@ -25,6 +29,7 @@ pub(crate) struct Process {
     pub child: Child,
     /// Held apart, since waiting for a child would otherwise close it.
     _lifeline: Option<ChildStdin>,
+    output: Option<Lines<BufReader<ChildStdout>>>,
 }
 
 impl Process {
@@ -38,7 +43,21 @@ impl Process {
 
     pub fn spawn(command: &mut Command) -> Result<Self> {
         let mut child = command.spawn().context("cannot start a child process")?;
-        Ok(Self { _lifeline: child.stdin.take(), child })
+        let output = child.stdout.take().map(|pipe| BufReader::new(pipe).lines());
+        Ok(Self { _lifeline: child.stdin.take(), output, child })
+    }
+
+    /// Relays the child's progress, and returns its next other line, or its failure.
+    pub async fn next_result(&mut self, progress: &Progress) -> Result<Option<Value>> {
+        while let Some(line) = self.output.as_mut().context("no pipe")?.next_line().await? {
+            let line: Value = serde_json::from_str(&line)?;
+            match (line["progress"].as_str(), line["error"].as_str(), line["message"].as_str()) {
+                (Some(step), ..) => progress(step),
+                (_, Some(code), Some(message)) => return Err(Refusal::new(code, message).into()),
+                _ => return Ok(Some(line)),
+            }
+        }
+        Ok(None)
     }
 }
 

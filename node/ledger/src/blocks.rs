@@ -8,7 +8,6 @@ use fhenode_contracts::runtime::{Effects, MAX_PRICE, Scene};
 use fhenode_types::state::{Fault, Overlay, State, Writes};
 use fhenode_types::{Action, Block, Hash, Receipt};
 
-use crate::admission::check_backlog;
 use crate::execute::Outcome;
 use crate::mempool::{Mempool, Waiting};
 use crate::tables::*;
@@ -63,15 +62,15 @@ impl Ledger {
                 transaction,
                 height: block.height,
                 time: block.time,
+                blob: payload.blob,
+                validator: self.config.genesis.validator,
                 max_messages: self.config.genesis.params.degree,
             };
-            let outcome = match check_backlog(
-                &payload.action,
-                self.backlog.load(Ordering::Relaxed) + price,
-            ) {
-                Ok(()) => self.execute(&state, scene, payload)?,
-                Err(refusal) => Outcome::Rejected(refusal),
-            };
+            let outcome =
+                match self.check_backlog(payload, self.backlog.load(Ordering::Relaxed) + price) {
+                    Ok(()) => self.execute(&state, scene, payload)?,
+                    Err(refusal) => Outcome::Rejected(refusal),
+                };
             match outcome {
                 Outcome::Rejected(refusal) => waiting.answer(Err(refusal)),
                 Outcome::Included(done) => {
@@ -115,12 +114,16 @@ fn hand_over(
     effects: &Effects,
 ) -> Result<(), Fault> {
     effects.released.iter().for_each(|handle| RELEASED.set(&mut update.state, handle, &()));
-    if let (Action::Deal { .. }, Some(dealing)) = (&waiting.payload.action, &waiting.blob) {
-        update.hold_for_rotation(dealing)?;
-    }
     if effects.work.results().next().is_some() {
         WORK.set(&mut update.state, &position, &effects.work);
-        waiting.blob.as_deref().map(|bytes| update.hold_blob(bytes)).transpose()?;
     }
-    Ok(())
+    if let (Some(hash), Some(bytes)) = (waiting.payload.blob, &waiting.blob) {
+        if let Action::Deal { .. } = waiting.payload.action {
+            update.hold_for_rotation(hash, bytes)?;
+        }
+        let for_work = effects.work.blob.is_some() && effects.work.results().next().is_some();
+        (0..effects.blob_holds + u64::from(for_work))
+            .try_for_each(|_| update.hold_blob(hash, bytes))?;
+    }
+    effects.released_blobs.iter().try_for_each(|&hash| update.release_blob(hash))
 }

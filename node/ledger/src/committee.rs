@@ -7,7 +7,7 @@ use fhenode_tulva::{Opening, Outcome, Packed, Share};
 use fhenode_types::state::{Fault, State};
 use fhenode_types::{
     Action, Address, Bytes, Hash, Payload, Request, Stage, code, decode_messages, message_count,
-    sealing,
+    sealing, seat_among,
 };
 use serde_json::Value;
 
@@ -29,8 +29,7 @@ pub fn shares(state: &dyn State, request: &Request) -> std::result::Result<Vec<B
 
 pub fn seat_of(state: &dyn State, member: Address) -> Result<usize> {
     let epoch = EPOCH.require(state, &())?;
-    let seat = epoch.seats.iter().position(|&holder| holder == member);
-    seat.map_or_else(
+    seat_among(&epoch.seats, member).map_or_else(
         || refuse(code::NOT_ALLOWED, format!("{member} is not a member in epoch {}", epoch.number)),
         Ok,
     )
@@ -99,9 +98,7 @@ impl Ledger {
         use Action::*;
         let (genesis, sender) = (&self.config.genesis, payload.sender);
         let (allowed, role) = match payload.action {
-            Deploy { .. } | Call { .. } | Read { .. } | Reveal { .. } | Close { .. } => {
-                return Ok(());
-            }
+            _ if payload.action.is_open_to_all() => return Ok(()),
             Share { .. } | Deal { .. } => return seat_of(state, sender).map(drop),
             Prove { .. } if seat_of(state, sender).is_ok() => return Ok(()),
             Enrol { .. } | Prove { .. } => (CANDIDATES.contains(state, &sender)?, "a candidate"),
@@ -109,9 +106,7 @@ impl Ledger {
             Admit { .. } | Remove { .. } | Rotate => {
                 (sender == genesis.administrator, "the administrator")
             }
-            Preproc { .. } | Callback { .. } | Review { .. } | Announce { .. } => {
-                (sender == genesis.validator, "the validator")
-            }
+            _ => (sender == genesis.validator, "the validator"),
         };
         require(allowed, code::NOT_ALLOWED, format_args!("only {role} may send this"))
     }
@@ -183,7 +178,10 @@ impl Ledger {
         messages: usize,
         shares: Vec<(usize, Bytes)>,
     ) -> std::result::Result<Outcome, Fault> {
-        let (scheme, blob) = (&self.config.scheme, blob.unwrap_or_default());
+        let committee = self.config.committee.as_ref();
+        let (scheme, key) =
+            committee.ok_or_else(|| Fault("this network has no committee".into()))?;
+        let blob = blob.unwrap_or_default();
         let damaged = |cause| Fault(format!("blob {blob} or its shares: {cause}"));
         let packed = Packed::from_bytes(scheme, self.blobs.get(blob)?.unwrap_or_default())
             .map_err(damaged)?;
@@ -195,7 +193,7 @@ impl Ledger {
             .map(parse)
             .collect::<std::result::Result<Vec<_>, _>>()
             .map_err(damaged)?;
-        let opening = Opening::new(scheme, &self.config.committee_key, &packed, context, messages);
+        let opening = Opening::new(scheme, key, &packed, context, messages);
         Ok(opening.combine(&shares, self.config.genesis.faults))
     }
 }

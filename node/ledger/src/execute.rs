@@ -6,7 +6,6 @@ use fhenode_types::state::{Fault, State};
 use fhenode_types::{Action, Json, Payload, Receipt, Refusal};
 use serde_json::{Value, json};
 
-use crate::admission::is_from_user;
 use crate::{Ledger, committee, rotation};
 
 pub enum Outcome {
@@ -32,7 +31,7 @@ impl Ledger {
         let (error, (value, effects)) =
             match (attempt(&|run| self.apply(run, payload))?, &payload.action) {
                 (Ok(done), _) => (None, done),
-                (Err(refusal), action) if is_from_user(action) => {
+                (Err(refusal), action) if action.is_open_to_all() => {
                     (Some(refusal), Default::default())
                 }
                 // A callback runs once even if it fails, and cannot undo the plaintext.
@@ -63,7 +62,7 @@ impl Ledger {
                 return Ok(json!(run.deploy(sender, kind, name.clone(), args)?));
             }
             Action::Call { contract, method, args } => {
-                return run.call(sender, *contract, method, args, payload.blob);
+                return run.call(sender, *contract, method, args);
             }
             Action::Read { contract, method, args, reader_key } => {
                 return run.read(Some((sender, reader_key.clone())), *contract, method, args);

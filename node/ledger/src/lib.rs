@@ -6,6 +6,7 @@
 
 mod admission;
 mod blocks;
+mod cloud;
 mod committee;
 mod execute;
 mod mempool;
@@ -25,6 +26,7 @@ pub use committee::PRIVATE_LIFETIME;
 use fhenode_contracts::Registry;
 use fhenode_store::{Blobs, Tree};
 use fhenode_tulva::{PublicKey, Scheme};
+use fhenode_types::sealing::SealingKey;
 use fhenode_types::state::{Fault, State};
 use fhenode_types::{Account, Epoch, Genesis, Refusal};
 use tokio::sync::{Semaphore, watch};
@@ -33,7 +35,7 @@ pub use update::Update;
 /// Checks that a list holds inputs of these widths, proven for this binding.
 pub type Verifier = Box<dyn Fn(&[u8], &[u16], &[u8]) -> Result<(), Refusal> + Send + Sync>;
 
-/// What a ledger is made from. None of it is secret but the validator's signing key.
+/// What a ledger is made from. Its only secrets are the validator's signing and sealing keys.
 pub struct Config {
     /// The network's fixed settings.
     pub genesis: Genesis,
@@ -43,10 +45,10 @@ pub struct Config {
     pub registry: Registry,
     /// The folder of public key files.
     pub keys: PathBuf,
-    /// Tulva's tables.
-    pub scheme: Scheme,
-    /// Tulva's public key.
-    pub committee_key: PublicKey,
+    /// Opens what is sealed to the dispatch cloud.
+    pub cloud_key: SealingKey,
+    /// Tulva's tables and public key, unless the network is for dispatch alone.
+    pub committee: Option<(Scheme, PublicKey)>,
     /// Checks proven inputs.
     pub verifier: Verifier,
     /// The least time between blocks.
@@ -67,6 +69,7 @@ pub struct Ledger {
     backlog: AtomicU64,
     /// Held while the validator's next nonce is in use.
     system_turn: Mutex<()>,
+    runs: cloud::Runs,
     changes: watch::Sender<()>,
     fault: watch::Sender<Option<Fault>>,
 }
@@ -94,6 +97,7 @@ impl Ledger {
             room: Arc::new(Semaphore::new(admission::MAX_WAITING)),
             backlog: AtomicU64::new(0),
             system_turn: Mutex::new(()),
+            runs: cloud::Runs::default(),
             changes: watch::Sender::new(()),
             fault: watch::Sender::new(None),
         });

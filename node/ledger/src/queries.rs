@@ -42,11 +42,8 @@ impl Node for Ledger {
         found(pinned, format_args!("key file `{name:.80}`"))
     }
 
-    fn blob(&self, hash: Hash, offset: u64, length: u64) -> Reply<Vec<u8>> {
-        found(
-            self.blobs.part(hash, offset, length)?,
-            format_args!("blob {hash}, or it has been pruned"),
-        )
+    fn blob_file(&self, hash: Hash) -> PathBuf {
+        self.blobs.path(hash)
     }
 
     fn status(&self) -> Reply<Status> {
@@ -141,7 +138,11 @@ impl Node for Ledger {
         Ok(self.view(|state| crate::tasks::tasks(state, self.genesis(), member))?)
     }
 
-    fn dealing_size(&self, envelope: &Envelope) -> Reply<usize> {
-        self.expect_dealing(envelope)
+    fn upload_size(&self, envelope: &Envelope) -> Reply<usize> {
+        self.expect_upload(envelope)
+    }
+
+    fn serve_target(&self, contract: Address, stream: std::net::TcpStream) {
+        self.be_cloud(contract, stream);
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use fhenode_types::api::Submission;
 use fhenode_types::state::Fault;
-use fhenode_types::{Action, Hash, Payload, Stage, code};
+use fhenode_types::{Action, Bytes, Hash, Payload, Stage, code};
 
 use crate::tables::{self, open_requests};
 use crate::{Ledger, now};
@@ -27,7 +27,7 @@ impl Ledger {
             if let Err(fault) =
                 result.unwrap_or_else(|_| Err(Fault(format!("the {name} thread panicked"))))
             {
-                ledger.fault.send_modify(|first| *first = first.take().or(Some(fault)));
+                ledger.stop(fault);
             }
         };
         std::thread::Builder::new()
@@ -35,6 +35,11 @@ impl Ledger {
             .spawn(body)
             .map(drop)
             .map_err(|cause| Fault(cause.to_string()))
+    }
+
+    /// Stops the node. The first fault is the one that is reported.
+    pub(crate) fn stop(&self, fault: Fault) {
+        self.fault.send_modify(|first| *first = first.take().or(Some(fault)));
     }
 
     /// Has every service and waiting query look again.
@@ -64,12 +69,21 @@ impl Ledger {
     ///
     /// One that the chain has overtaken, such as Preproc for a request just closed, is dropped.
     pub fn send_system(&self, action: Action, blob: Option<Hash>) -> Result<(), Fault> {
+        self.send_as_validator(action, blob, None)
+    }
+
+    pub(crate) fn send_as_validator(
+        &self,
+        action: Action,
+        blob: Option<Hash>,
+        bytes: Option<Bytes>,
+    ) -> Result<(), Fault> {
         let (validator, chain_id) = (&self.config.validator, self.config.genesis.chain_id);
         let _turn = self.system_turn.lock().unwrap_or_else(PoisonError::into_inner);
         let sender = validator.address();
         let nonce = self.view(|state| tables::nonce(state, sender))?;
         let envelope = validator.sign(&Payload { chain_id, sender, nonce, blob, action });
-        let outcome = match self.admit(Submission { envelope, blob: None }) {
+        let outcome = match self.admit(Submission { envelope, blob: bytes }) {
             Ok(outcome) => {
                 outcome.blocking_recv().map_err(|_| Fault("the block thread has stopped".into()))?
             }

@@ -3,16 +3,16 @@
 use fhenode_contracts::Result;
 use fhenode_types::api::{Tasks, Trial};
 use fhenode_types::state::State;
-use fhenode_types::{Address, Genesis, Hash, Phase, Rotation, Stage};
+use fhenode_types::{Address, Genesis, Hash, Phase, Rotation, Stage, seat_among};
 
-use crate::rotation::under_way;
+use crate::rotation::{has_enrolled, under_way};
 use crate::tables::*;
 
 const MAX_TICKETS: usize = 32;
 
 pub fn tasks(state: &dyn State, genesis: &Genesis, member: Address) -> Result<Tasks> {
     let envelope = |id: Option<Hash>| id.map(|id| ENVELOPES.require(state, &id)).transpose();
-    let seat_in = |seats: &[Address]| seats.iter().position(|&holder| holder == member);
+
     let (epoch, rotation) = (EPOCH.require(state, &())?, under_way(state)?);
     let mut tasks = Tasks {
         height: height(state)?,
@@ -25,16 +25,16 @@ pub fn tasks(state: &dyn State, genesis: &Genesis, member: Address) -> Result<Ta
     for Rotation { seats, answered, notice, .. } in
         HANDOVER.get(state, &())?.into_iter().chain(on_trial)
     {
-        if let Some(seat) = seat_in(&seats).filter(|seat| !answered.contains(seat)) {
+        if let Some(seat) = seat_among(&seats, member).filter(|seat| !answered.contains(seat)) {
             tasks.trials.extend(envelope(notice)?.map(|notice| Trial { seat, notice }));
         }
     }
     if let Some(rotation) = &rotation {
-        let enrolled = SEALING_KEYS.contains(state, &member)? || rotation.seats.contains(&member);
+        let enrolled = has_enrolled(state, rotation, member)?;
         tasks.enrol =
             (!enrolled && CANDIDATES.contains(state, &member)?).then_some(rotation.round.epoch);
     }
-    if let Some(seat) = seat_in(&epoch.seats) {
+    if let Some(seat) = seat_among(&epoch.seats, member) {
         let wanted =
             rotation.filter(|rotation| rotation.wants_dealer(seat, genesis.params.threshold));
         tasks.deal = envelope(wanted.and_then(|rotation| rotation.notice))?;

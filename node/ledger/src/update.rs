@@ -19,19 +19,18 @@ pub struct Update<'a> {
 }
 
 impl Update<'_> {
-    /// Keeps a blob until a matching [`Self::release_blob`].
-    pub fn hold_blob(&mut self, bytes: &[u8]) -> Result<Hash, Fault> {
-        let hash = Hash::of(bytes);
+    /// Keeps `bytes`, whose hash is `hash`, until a matching [`Self::release_blob`].
+    pub fn hold_blob(&mut self, hash: Hash, bytes: &[u8]) -> Result<(), Fault> {
         self.ledger.blobs.put(hash, bytes)?;
         self.dropped.retain(|dropped| *dropped != hash);
         let uses = BLOB_USES.get(&self.state, &hash)?.unwrap_or(0);
         BLOB_USES.set(&mut self.state, &hash, &(uses + 1));
-        Ok(hash)
+        Ok(())
     }
 
     /// Keeps a blob for as long as the rotation's state names it.
-    pub(crate) fn hold_for_rotation(&mut self, bytes: &[u8]) -> Result<(), Fault> {
-        let hash = self.hold_blob(bytes)?;
+    pub(crate) fn hold_for_rotation(&mut self, hash: Hash, bytes: &[u8]) -> Result<(), Fault> {
+        self.hold_blob(hash, bytes)?;
         if ROTATION_BLOBS.contains(&self.state, &hash)? {
             self.release_blob(hash)?;
         }

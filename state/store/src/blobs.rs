@@ -3,7 +3,7 @@
 //! Blobs stay out of sled, which would copy them again whenever it rewrites a neighbour's page.
 
 use std::fs;
-use std::io::{ErrorKind, Read, Seek, SeekFrom};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use fhenode_types::Hash;
@@ -27,7 +27,8 @@ impl Blobs {
         Ok(Self(folder.into()))
     }
 
-    fn path(&self, hash: Hash) -> PathBuf {
+    /// Where the blob with this hash is, if it is there.
+    pub fn path(&self, hash: Hash) -> PathBuf {
         self.0.join(hash.to_string())
     }
 
@@ -44,19 +45,6 @@ impl Blobs {
             Ok(_) => Err(Fault(format!("{} is damaged", path.display()))),
             Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
             Err(cause) => Err(fault(&path)(cause)),
-        }
-    }
-
-    /// Up to `length` bytes of a blob from `offset` on, which its hash cannot vouch for.
-    pub fn part(&self, hash: Hash, offset: u64, length: u64) -> Result<Option<Vec<u8>>, Fault> {
-        let (path, mut bytes) = (self.path(hash), Vec::new());
-        let read = |mut file: fs::File| {
-            file.seek(SeekFrom::Start(offset.min(file.metadata()?.len())))?;
-            file.take(length).read_to_end(&mut bytes)
-        };
-        match fs::File::open(&path).and_then(read) {
-            Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
-            result => result.map(|_| Some(bytes)).map_err(fault(&path)),
         }
     }
 

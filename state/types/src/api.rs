@@ -16,7 +16,7 @@ pub struct Submission {
     pub blob: Option<Bytes>,
 }
 
-/// The header that carries the envelope, in base64, when a dealing is the body.
+/// The header that carries the envelope, in base64, when its blob is the body.
 pub const ENVELOPE_HEADER: &str = "fhenode-envelope";
 
 /// An included transaction.

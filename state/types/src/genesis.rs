@@ -6,7 +6,7 @@ use fhenode_tulva::Params;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Address, Hash, Refusal, code};
+use crate::{Address, Bytes, Hash, Refusal, code};
 
 /// The version of the data folder's layout and encodings.
 pub const FORMAT: u32 = 1;
@@ -37,6 +37,8 @@ pub struct Genesis {
     pub chain_id: Hash,
     /// Who signs blocks and system transactions.
     pub validator: Address,
+    /// What dispatch agents and targets seal to.
+    pub cloud_key: Bytes,
     /// Who admits and removes candidates, and may call for a new epoch.
     pub administrator: Address,
     /// The first candidates, the first committee among them.
@@ -50,7 +52,7 @@ pub struct Genesis {
     /// Tulva's parameter set.
     #[schema(value_type = Object)]
     pub params: Params,
-    /// The hash of each public key file.
+    /// The hash of each public key file. A network for dispatch alone has none, and no committee.
     pub keys: BTreeMap<String, Hash>,
 }
 

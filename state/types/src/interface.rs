@@ -60,6 +60,10 @@ pub enum Type {
     Addresses { max: usize },
     /// An encrypted integer. With no width of its own, it has the contract's `bits` setting.
     Encrypted { bits: Option<u16> },
+    /// Public text of at most `max` bytes.
+    Text { max: usize },
+    /// The hash of the transaction's own blob, which has at most `max` bytes.
+    Blob { max: usize },
 }
 
 impl Param {

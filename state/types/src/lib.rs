@@ -2,6 +2,8 @@
 
 pub mod api;
 mod block;
+pub mod channel;
+pub mod dispatch;
 mod encoding;
 mod genesis;
 mod ids;
@@ -21,6 +23,6 @@ pub use genesis::{FORMAT, Genesis, files};
 pub use ids::{Address, Handle, Hash, check_name};
 pub use interface::{Access, Interface, Method, Param, Type};
 pub use refusal::{Refusal, code};
-pub use request::{Epoch, Request, Stage, Ticket, decode_messages, message_count};
+pub use request::{Epoch, Request, Stage, Ticket, decode_messages, message_count, seat_among};
 pub use rotation::{Dealing, Notice, Phase, Rotation, Round};
 pub use transaction::{Account, Action, Args, Envelope, Payload, Receipt, input_binding};

@@ -12,6 +12,8 @@ pub mod code {
     pub const OUT_OF_RANGE: &str = "out_of_range";
     /// A stated limit of size or price is passed.
     pub const TOO_LARGE: &str = "too_large";
+    /// The request's body did not arrive in time.
+    pub const TOO_SLOW: &str = "too_slow";
     /// The signature is not the sender's, over this payload.
     pub const BAD_SIGNATURE: &str = "bad_signature";
     /// The transaction is for another chain.

@@ -31,6 +31,11 @@ pub struct Epoch {
     pub activation: Option<Hash>,
 }
 
+/// The place of `member` among `seats`.
+pub fn seat_among(seats: &[Address], member: Address) -> Option<usize> {
+    seats.iter().position(|&holder| holder == member)
+}
+
 /// How far a request has come.
 #[derive(
     Clone,

@@ -44,6 +44,11 @@ impl Genesis {
     pub fn sub_share_bytes(&self) -> usize {
         self.params.key_share_bytes() + sealing::OVERHEAD
     }
+
+    /// The size of a whole dealing.
+    pub fn dealing_bytes(&self) -> usize {
+        self.seats.len() * self.sub_share_bytes()
+    }
 }
 
 /// How far a rotation has come.

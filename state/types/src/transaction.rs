@@ -189,6 +189,15 @@ pub enum Action {
     Announce { round: Round, notice: Notice },
 }
 
+impl Action {
+    /// Whether anyone may send it. The others are free of charge and of limits, and so their
+    /// failures are rejected instead of being included.
+    pub fn is_open_to_all(&self) -> bool {
+        use Action::*;
+        matches!(self, Deploy { .. } | Call { .. } | Read { .. } | Reveal { .. } | Close { .. })
+    }
+}
+
 /// The outcome of an included transaction.
 #[derive(
     Clone, Debug, PartialEq, BorshSerialize, BorshDeserialize, Serialize, Deserialize, ToSchema,

@@ -142,3 +142,14 @@ pub fn run_pending(chain: &mut Sandbox) -> Sample {
     assert!(results.iter().map(|result| KEYS.secret.decrypt(result)).eq(outputs.iter().map(value)));
     sample
 }
+
+/// The CPU time that a process has used, to a hundredth of a second.
+pub fn cpu_seconds(pid: u32) -> f64 {
+    ticks_in(&std::fs::read_to_string(format!("/proc/{pid}/stat")).expect("a process"))
+}
+
+/// The user and system time in a line of `/proc`'s `stat`.
+pub fn ticks_in(stat: &str) -> f64 {
+    let fields = stat.rsplit_once(')').expect("a name").1.split_whitespace();
+    fields.skip(11).take(2).map(|ticks| ticks.parse::<f64>().expect("ticks") / 100.0).sum()
+}

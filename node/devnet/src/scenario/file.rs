@@ -137,10 +137,9 @@ impl TryFrom<Fields> for Step {
 }
 
 impl Scenario {
-    /// Reads a file in UTF-8, or in whatever its byte-order mark says.
+    /// Reads and checks a file.
     pub fn read(path: &Path) -> Result<Self> {
-        let bytes = crate::folder::read(path)?;
-        let (text, _, damaged) = encoding_rs::UTF_8.decode(&bytes);
+        let (text, damaged) = crate::folder::read_text(path)?;
         ensure!(!damaged, "{} is not UTF-8 text", path.display());
         serde_json::from_str(&text)
             .with_context(|| format!("{} is not a valid scenario", path.display()))

@@ -11,7 +11,7 @@ use fhenode_contracts::{Result, refuse, require};
 use fhenode_types::state::State;
 use fhenode_types::{
     Address, Bytes, Dealing, Epoch, Genesis, Hash, Notice, Phase, Request, Rotation, Round, Stage,
-    code,
+    code, seat_among,
 };
 
 use crate::committee::seat_of;
@@ -80,14 +80,17 @@ pub fn begin(run: &mut Execution, genesis: &Genesis) -> Result<()> {
     save(run, Rotation { round, strikes: vec![0; genesis.seats.len()], ..Rotation::default() })
 }
 
+pub fn has_enrolled(state: &dyn State, rotation: &Rotation, candidate: Address) -> Result<bool> {
+    Ok(SEALING_KEYS.contains(state, &candidate)? || rotation.seats.contains(&candidate))
+}
+
 pub fn enrol(run: &mut Execution, candidate: Address, epoch: u64, key: &Bytes) -> Result<()> {
     let Some(mut rotation) =
         under_way(&run.state)?.filter(|rotation| rotation.round.epoch == epoch)
     else {
         return refuse(code::CLOSED, format!("no rotation to epoch {epoch} is under way"));
     };
-    let enrolled =
-        SEALING_KEYS.contains(&run.state, &candidate)? || rotation.seats.contains(&candidate);
+    let enrolled = has_enrolled(&run.state, &rotation, candidate)?;
     require(!enrolled, code::DUPLICATE, format_args!("{candidate} has already enrolled"))?;
     SEALING_KEYS.set(&mut run.state, &candidate, key);
     rotation.spares.push(candidate);
@@ -135,7 +138,7 @@ pub fn prove(
 ) -> Result<()> {
     let late = HANDOVER.get(&run.state, &())?.filter(|handover| handover.round == round);
     let mut rotation = late.clone().map_or_else(|| at(&run.state, round, &[Phase::Trying]), Ok)?;
-    let Some(seat) = rotation.seats.iter().position(|&holder| holder == member) else {
+    let Some(seat) = seat_among(&rotation.seats, member) else {
         return refuse(code::NOT_ALLOWED, format!("{member} has no seat in this round"));
     };
     require(

@@ -38,8 +38,9 @@ fn announce(
     notice: Notice,
     bytes: &[u8],
 ) -> Result<(), Fault> {
-    ledger.update(|update| update.hold_for_rotation(bytes))?;
-    ledger.send_system(Action::Announce { round: rotation.round, notice }, Some(Hash::of(bytes)))
+    let hash = Hash::of(bytes);
+    ledger.update(|update| update.hold_for_rotation(hash, bytes))?;
+    ledger.send_system(Action::Announce { round: rotation.round, notice }, Some(hash))
 }
 
 /// The blobs that no member can need any more.
@@ -72,10 +73,8 @@ impl Ledger {
         make_trial: impl Fn() -> Result<(u8, Vec<u8>), Fault> + Send + 'static,
     ) -> Result<(), Fault> {
         let genesis = &self.config.genesis;
-        let patience = PATIENCE
-            + Duration::from_secs(
-                (genesis.seats.len() * genesis.sub_share_bytes() / BYTES_A_SECOND) as u64,
-            );
+        let patience =
+            PATIENCE + Duration::from_secs((genesis.dealing_bytes() / BYTES_A_SECOND) as u64);
         let mut progress = (0, Instant::now());
         self.start_service("rotation", move |ledger| {
             prune(ledger)?;

@@ -1,0 +1,1 @@
+../node/devnet/src/demo.m
