@@ -10,6 +10,11 @@ use crate::{Context, Refusal, Result, U256, code, require};
 pub struct Encrypted(pub(crate) Handle);
 
 impl Encrypted {
+    /// Its name in the HTTP API.
+    pub fn handle(self) -> Handle {
+        self.0
+    }
+
     /// Its width.
     pub fn bits(self) -> u16 {
         self.0.bits()
@@ -70,7 +75,8 @@ macro_rules! over_list {
 
 /// Operands of different widths are zero-extended to the widest, and arithmetic wraps there.
 impl Context<'_, '_> {
-    fn apply(&mut self, kind: Kind, bits: u16, terms: &[Term]) -> Result<Encrypted> {
+    /// Any operation, at a stated width. The other methods are its short forms.
+    pub fn apply(&mut self, kind: Kind, bits: u16, terms: &[Term]) -> Result<Encrypted> {
         let operation =
             Operation { kind, bits, operands: terms.iter().map(|term| term.0).collect() };
         operation.check(Handle::bits).map_err(|cause| Refusal::new(code::OUT_OF_RANGE, cause))?;

@@ -21,7 +21,8 @@ fn damaged(cause: impl ToString) -> Refusal {
 }
 
 impl Client {
-    async fn key_file(&self, name: &str) -> Result<Vec<u8>> {
+    /// A public key file that genesis pins.
+    pub async fn key_file(&self, name: &str) -> Result<Vec<u8>> {
         let bytes = self.http.bytes(&["keys", name], &[]).await?;
         self.genesis.check_key(name, &bytes).map(|()| bytes)
     }

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fhenode_fhe::InputKey;
-use fhenode_types::api::{AccountState, Answers, Deployed, Included, Status, Tasks};
+use fhenode_types::api::{AccountState, Answers, Deployed, Graph, Included, Status, Tasks};
 use fhenode_types::{Address, Block, Genesis, Hash, Interface, Param, Refusal};
 use http::Http;
 pub use keys::Committee;
@@ -100,6 +100,11 @@ impl Client {
     /// An included transaction.
     pub async fn transaction(&self, id: Hash) -> Result<Included> {
         self.http.get(&["transactions", &id.to_string()], &[]).await
+    }
+
+    /// The last of a transaction's operations, once they are computed or after `wait` seconds.
+    pub async fn graph(&self, id: Hash, wait: u64) -> Result<Graph> {
+        self.http.get(&["transactions", &id.to_string(), "graph"], &[("wait", Some(wait))]).await
     }
 
     /// A block.

@@ -56,7 +56,7 @@ pub fn detach(upgraded: hyper::upgrade::Upgraded) -> Option<std::net::TcpStream>
 }
 
 /// Serves the API for ever. Past the limits, a new connection is closed at once.
-pub async fn serve(listener: TcpListener, node: Arc<dyn Node>) {
+pub async fn serve(listener: &TcpListener, node: Arc<dyn Node>) {
     let (router, places) = (routes::router(node), Arc::new(Semaphore::new(connection_limit())));
     let mut hosts: HashMap<IpAddr, Arc<()>> = HashMap::new();
     let mut http = hyper::server::conn::http1::Builder::new();

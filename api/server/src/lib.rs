@@ -3,16 +3,21 @@
 mod bulk;
 mod connections;
 mod errors;
+mod lists;
 mod routes;
 mod waiting;
 
 use std::path::PathBuf;
 
 pub use connections::serve;
-use fhenode_types::api::{AccountState, Answers, Deployed, Included, Status, Submission, Tasks};
-use fhenode_types::{Address, Args, Block, Envelope, Genesis, Hash, Interface, Receipt, Refusal};
+use fhenode_types::api::{
+    AccountState, Answers, Deployed, Graph, Included, Page, Status, Submission, Tasks,
+};
+use fhenode_types::{
+    Address, Args, Block, Envelope, Epoch, Genesis, Hash, Interface, Receipt, Refusal, Request,
+};
+pub use lists::Paging;
 use serde_json::Value;
-
 use tokio::sync::{oneshot, watch};
 
 /// The result of a query.
@@ -30,6 +35,18 @@ pub trait Node: Send + Sync + 'static {
     fn blob_file(&self, hash: Hash) -> PathBuf;
     /// The chain as of now.
     fn status(&self) -> Reply<Status>;
+    /// Its figures, in Prometheus's OpenMetrics text.
+    fn metrics(&self) -> Reply<String>;
+    /// A page of the blocks.
+    fn blocks(&self, paging: Paging) -> Reply<Page<Block>>;
+    /// A page of the requests.
+    fn requests(&self, paging: Paging) -> Reply<Page<Request>>;
+    /// A page of the epochs.
+    fn epochs(&self, paging: Paging) -> Reply<Page<Epoch>>;
+    /// A page of the contracts.
+    fn contracts(&self, paging: Paging) -> Reply<Page<Deployed>>;
+    /// A page of a transaction's operations.
+    fn graph(&self, id: Hash, paging: Paging) -> Reply<Graph>;
     /// An account's state.
     fn account(&self, address: Address) -> Reply<AccountState>;
     /// The kinds of contract that can be deployed.

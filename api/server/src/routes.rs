@@ -3,22 +3,24 @@
 use std::sync::Arc;
 
 use axum::extract::{Path, Query, State};
-
+use axum::http::header;
+use axum::response::IntoResponse;
 use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
-use fhenode_types::api::{AccountState, Answers, Deployed, Included, Status, Submission, Tasks};
+use fhenode_types::api::{
+    AccountState, Answers, Deployed, Health, Included, Status, Submission, Tasks,
+};
 use fhenode_types::{
     Address, Args, Block, Genesis, Hash, Interface, Payload, Receipt, Refusal, code,
 };
 use serde::Deserialize;
 use serde_json::Value;
-
 use utoipa::openapi::{ContentBuilder, Ref, ResponseBuilder};
 use utoipa::{IntoParams, OpenApi};
 
 use crate::errors::{Failure, reshape};
 use crate::waiting::{Wait, ask};
-use crate::{Node, Reply, bulk};
+use crate::{Node, Reply, bulk, lists};
 
 pub type Shared = State<Arc<dyn Node>>;
 pub type Answer<T> = Result<Json<T>, Failure>;
@@ -30,6 +32,13 @@ pub fn router(node: Arc<dyn Node>) -> Router {
         .route("/keys/{name}", get(bulk::key))
         .route("/blobs/{hash}", get(bulk::blob))
         .route("/status", get(status))
+        .route("/health", get(health))
+        .route("/metrics", get(metrics))
+        .route("/blocks", get(lists::blocks))
+        .route("/requests", get(lists::requests))
+        .route("/epochs", get(lists::epochs))
+        .route("/contracts", get(lists::contracts))
+        .route("/transactions/{id}/graph", get(lists::graph))
         .route("/accounts/{address}", get(account))
         .route("/kinds", get(kinds))
         .route("/contracts/{contract}", get(contract))
@@ -55,6 +64,13 @@ pub fn router(node: Arc<dyn Node>) -> Router {
         bulk::key,
         bulk::blob,
         status,
+        health,
+        metrics,
+        lists::blocks,
+        lists::requests,
+        lists::epochs,
+        lists::contracts,
+        lists::graph,
         account,
         kinds,
         contract,
@@ -138,6 +154,20 @@ async fn status(
     let stale =
         |reply: &Reply<Status>| reply.as_ref().is_ok_and(|status| Some(status.height) <= after);
     Ok(Json(wait.ask(&node, |node| node.status(), stale).await?))
+}
+
+/// Succeeds while the node can read and write its chain.
+#[utoipa::path(get, path = "/health", responses((status = 200, body = Health)))]
+async fn health(State(node): Shared) -> Answer<Health> {
+    let Status { height, coprocessor, .. } = ask(&node, |node| node.status()).await?;
+    Ok(Json(Health { height, workers: coprocessor.workers }))
+}
+
+/// Counters, gauges and histograms for Prometheus.
+#[utoipa::path(get, path = "/metrics", responses((status = 200, content_type = "application/openmetrics-text")))]
+async fn metrics(State(node): Shared) -> Result<impl IntoResponse, Failure> {
+    let kind = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+    Ok(([(header::CONTENT_TYPE, kind)], ask(&node, |node| node.metrics()).await?))
 }
 
 /// An account's next nonce.

@@ -5,6 +5,7 @@
 use crate::*;
 
 const MAX_SLOTS: u64 = 64;
+const FILLS_A_PAGE: u64 = 1000;
 
 /// The book, by slot, and then the queue, by order number.
 const PRICES: Slots<u64> = Slots::new("prices");
@@ -28,7 +29,7 @@ impl Contract for DarkPool {
         Interface::new("dark-pool", [Param::bits(), Param::integer("slots", 1..=MAX_SLOTS)])
             .call("ask", [Param::encrypted("price"), Param::encrypted("volume")])
             .call("buy", [Param::encrypted("limit"), Param::encrypted("quantity")])
-            .public_read("fills", [])
+            .public_read("fills", [Param::integer("from", 0..=1 << 40).optional()])
             .private_read("placed", [Param::integer("order", 0..=1 << 40)])
     }
 
@@ -43,8 +44,16 @@ impl Contract for DarkPool {
     fn read(&self, cx: &mut Context, method: &str, args: &Args) -> Result<Answer> {
         if method == "fills" {
             let fill = |round| Ok(cx.revealed(FILLS.at(cx, round)?)?[0]);
+            let (rounds, from) =
+                (ROUNDS.get(cx, ())?.unwrap_or(0), args.integer("from").unwrap_or(0));
+            // A page that nobody asked for would pass for the whole list.
+            require(
+                args.has("from") || rounds <= FILLS_A_PAGE,
+                code::TOO_LARGE,
+                format_args!("there are {rounds} fills; read {FILLS_A_PAGE} at a time with `from`"),
+            )?;
             let fills =
-                (0..ROUNDS.get(cx, ())?.unwrap_or(0)).map(fill).collect::<Result<Vec<_>>>()?;
+                (from..rounds.min(from + FILLS_A_PAGE)).map(fill).collect::<Result<Vec<_>>>()?;
             return Ok(Answer::Public(json!(fills)));
         }
         let order = args.integer("order")?;

@@ -85,6 +85,7 @@ impl Execution<'_> {
             id,
             requester,
             handles: handles.to_vec(),
+            sender: self.scene.sender,
             reader_key,
             callback,
             ..Request::default()

@@ -34,6 +34,8 @@ pub struct Scene {
     pub chain_id: Hash,
     /// The transaction's id.
     pub transaction: Hash,
+    /// Who signed it.
+    pub sender: Address,
     /// The hash of its blob.
     pub blob: Option<Hash>,
     /// The chain's validator.
@@ -96,7 +98,7 @@ impl<'a> Execution<'a> {
             registry,
             state: Overlay::new(state),
             scene,
-            work: Work { transaction: scene.transaction, ..Work::default() },
+            work: Work { transaction: scene.transaction, sender: scene.sender, ..Work::default() },
             computed: HashSet::new(),
             passing: HashSet::new(),
             touched: BTreeSet::new(),

@@ -12,7 +12,7 @@ use crate::ring::Poly;
 use crate::{Packed, PublicKey, Scheme, Share};
 
 /// What a set of shares yields.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, borsh::BorshSerialize, borsh::BorshDeserialize)]
 pub enum Outcome {
     /// More shares are needed.
     Waiting,

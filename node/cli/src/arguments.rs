@@ -1,10 +1,11 @@
 //! The commands and their flags.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::IpAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
+use fhenode_devnet::node::Settings;
 use fhenode_devnet::process::{SUPERVISED, SWEEP};
 use fhenode_devnet::{ADMINISTRATOR, DataDir, Shape};
 use fhenode_types::Address;
@@ -157,6 +158,9 @@ pub enum Command {
         /// Make no FHE keys and no committee. The node then runs only dispatch, and starts at once
         #[arg(long, conflicts_with_all = ["keys", "threshold", "members", "faults", "ring", "epoch_blocks"])]
         dispatch_only: bool,
+        /// Found the Solidity bridge's network
+        #[arg(long, hide = true)]
+        solidity: bool,
     },
     /// Run the validator, the coprocessor and the API
     #[command(after_help = "Example:\n  fhenode node --data-dir net --port 7545")]
@@ -178,8 +182,44 @@ pub enum Command {
         #[arg(long)]
         corrupt: bool,
     },
+    /// Compute for a node that was started with --nats
+    #[command(
+        after_help = "Example:\n  fhenode worker --data-dir net --nats nats://127.0.0.1:4222"
+    )]
+    Worker {
+        /// The NATS server, with JetStream on
+        #[arg(long, env = "FHENODE_NATS", hide_env_values = true, value_name = "URL")]
+        nats: String,
+        /// Threads for each job; 0 gives one a core
+        #[arg(long, default_value_t = 0, value_parser = clap::value_parser!(u16).range(..=1024))]
+        threads: u16,
+        /// Leave reveals to other workers, and so need a tenth of the memory
+        #[arg(long)]
+        no_preproc: bool,
+        #[command(flatten)]
+        node: Remote,
+    },
+    /// Replay a stopped node's folder, and check every signature and commitment
+    #[command(after_help = "Example:\n  fhenode verify --data-dir net")]
+    Verify,
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  source <(fhenode completions bash)")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
     #[command(name = SWEEP, hide = true)]
     Sweep { folder: PathBuf },
+}
+
+impl Command {
+    /// Whether it runs until it is told to stop.
+    pub fn serves(&self) -> bool {
+        matches!(
+            self,
+            Self::Dev { .. } | Self::Node { .. } | Self::Member { .. } | Self::Worker { .. }
+        )
+    }
 }
 
 #[derive(Subcommand)]
@@ -239,7 +279,7 @@ pub struct Size {
 impl Size {
     pub fn shape(&self) -> Shape {
         let Self { threshold, members, faults, ring } = *self;
-        Shape { threshold, members, faults, ring, epoch_blocks: None }
+        Shape { threshold, members, faults, ring, ..Shape::default() }
     }
 }
 
@@ -271,12 +311,19 @@ pub struct Serving {
     port: u16,
     /// The least time between blocks; with 0, one is cut as soon as a transaction waits
     #[arg(long, default_value = "0", value_name = "SECONDS", value_parser = seconds)]
-    pub block_time: Duration,
+    block_time: Duration,
+    /// Leave the computing to the workers on this NATS server
+    #[arg(long, env = "FHENODE_NATS", hide_env_values = true, value_name = "URL")]
+    nats: Option<String>,
 }
 
 impl Serving {
-    pub fn address(&self) -> SocketAddr {
-        (self.host, self.port).into()
+    pub fn settings(self) -> Settings {
+        Settings {
+            address: (self.host, self.port).into(),
+            block_time: self.block_time,
+            nats: self.nats,
+        }
     }
 }
 

@@ -12,7 +12,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use arguments::{Cli, Command};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use fhenode_contracts::Registry;
 use fhenode_devnet::{DataDir, process};
 use output::Output;
@@ -44,12 +44,7 @@ pub fn main_with(registry: Registry) -> ExitCode {
             std::process::exit(0);
         });
     }
-    let filter = EnvFilter::try_from_env("FHENODE_LOG").unwrap_or_else(|_| "warn".into());
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_writer(std::io::stderr)
-        .with_ansi(false)
-        .init();
+    start_logging(json, command.serves());
 
     let session =
         Session { folder: DataDir(data_dir), out: Output::new(json, supervised), registry };
@@ -68,12 +63,21 @@ pub fn main_with(registry: Registry) -> ExitCode {
     })
 }
 
+fn start_logging(json: bool, serves: bool) {
+    let default = if serves { "warn,fhenode=info" } else { "warn" };
+    let filter = EnvFilter::try_from_env("FHENODE_LOG").unwrap_or_else(|_| default.into());
+    let logs = tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(std::io::stderr)
+        .with_ansi(false);
+    if json { logs.json().init() } else { logs.init() }
+}
+
 /// A signal drops the command, which ends its children and removes its throwaway files.
 async fn until_signal(session: &Session, command: Command) -> Result<ExitCode> {
     let (mut interrupt, mut terminate) =
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    let serves =
-        matches!(command, Command::Dev { .. } | Command::Node { .. } | Command::Member { .. });
+    let serves = command.serves();
     let status = tokio::select! {
         result = perform(session, command) => return result.map(|()| ExitCode::SUCCESS),
         _ = interrupt.recv() => 130,
@@ -90,8 +94,8 @@ async fn perform(session: &Session, command: Command) -> Result<()> {
             scenarios::run(session, &files, node, founding).await
         }
         Command::Dev { founding, serving } => processes::dev(session, founding, serving).await,
-        Command::Genesis { founding, dispatch_only } => {
-            processes::genesis(session, founding, dispatch_only).await
+        Command::Genesis { founding, dispatch_only, solidity } => {
+            processes::genesis(session, founding, dispatch_only, solidity).await
         }
         Command::Dispatch { role } => dispatch::perform(session, role).await,
         Command::Node { serving } => processes::node(session, serving).await,
@@ -113,6 +117,16 @@ async fn perform(session: &Session, command: Command) -> Result<()> {
             committee::committee(session, &node, &sender, action).await
         }
         Command::Params { size } => committee::params(session, size.shape()),
+        Command::Worker { nats, threads, no_preproc, node } => {
+            processes::worker(session, &node, &nats, !no_preproc, threads).await
+        }
+        Command::Verify => processes::verify(session).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "fhenode", &mut script);
+            output::print(String::from_utf8_lossy(&script));
+            Ok(())
+        }
         Command::Sweep { .. } => Ok(()),
     }
 }

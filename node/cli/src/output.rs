@@ -24,7 +24,7 @@ struct State {
     last_line: Instant,
 }
 
-fn print(line: impl std::fmt::Display) {
+pub fn print(line: impl std::fmt::Display) {
     // A reader that has gone away, such as `head`, is no reason to fail.
     let _ = writeln!(std::io::stdout(), "{line}");
 }

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use fhenode_client::{Client, compute};
 use fhenode_committee::Member;
-use fhenode_devnet::node::Node;
-use fhenode_devnet::{Launch, create_dispatch_genesis, create_genesis};
+use fhenode_devnet::node::{self, Node, Settings};
+use fhenode_devnet::{Launch, Shape, create_dispatch_genesis, create_genesis};
 use serde_json::json;
 use tokio::task::JoinSet;
 
@@ -13,7 +13,12 @@ use crate::arguments::{Founding, Remote, Serving};
 
 const DEV_ACCOUNTS: [&str; 3] = ["issuer", "alice", "bob"];
 
-pub async fn genesis(session: &Session, founding: Founding, dispatch_only: bool) -> Result<()> {
+pub async fn genesis(
+    session: &Session,
+    founding: Founding,
+    dispatch_only: bool,
+    solidity: bool,
+) -> Result<()> {
     // The dealer may run on a smaller machine than the node will, so this only warns.
     if !dispatch_only
         && let Err(shortage) = fhenode_devnet::check_memory(&founding.shape().resolve()?.0)
@@ -23,7 +28,12 @@ pub async fn genesis(session: &Session, founding: Founding, dispatch_only: bool)
     let (folder, progress) = (session.folder.clone(), session.out.progress());
     let genesis = compute(move || match dispatch_only {
         true => create_dispatch_genesis(&folder),
-        false => create_genesis(&folder, founding.shape(), founding.keys.as_deref(), &progress),
+        false => create_genesis(
+            &folder,
+            Shape { solidity, ..founding.shape() },
+            founding.keys.as_deref(),
+            &progress,
+        ),
     })
     .await?;
     let text = format!("founded chain {} in {}", genesis.chain_id, session.folder.0.display());
@@ -33,14 +43,8 @@ pub async fn genesis(session: &Session, founding: Founding, dispatch_only: bool)
 
 pub async fn node(session: &Session, serving: Serving) -> Result<()> {
     let registry = session.registry.clone();
-    let node = Node::start(
-        &session.folder,
-        registry,
-        serving.address(),
-        serving.block_time,
-        session.out.progress(),
-    )
-    .await?;
+    let node =
+        Node::start(&session.folder, registry, serving.settings(), session.out.progress()).await?;
     session.out.result(json!({"url": node.url}), format!("listening on {}", node.url));
     node.serve().await
 }
@@ -64,12 +68,47 @@ pub async fn member(
     Ok(())
 }
 
+pub async fn worker(
+    session: &Session,
+    node: &Remote,
+    nats: &str,
+    preproc: bool,
+    threads: u16,
+) -> Result<()> {
+    let mut client = Client::pinned(&node.url(&session.folder), session.folder.genesis()?)?;
+    client.progress = session.out.progress();
+    let work = node::worker(&session.folder, &client, nats, preproc, threads.into()).await?;
+    session.out.result(json!({"preproc": preproc}), "taking jobs");
+    work.await
+}
+
+pub async fn verify(session: &Session) -> Result<()> {
+    let (folder, registry, progress) =
+        (session.folder.clone(), session.registry.clone(), session.out.progress());
+    let audit = compute(move || node::verify(&folder, registry, &progress)).await?;
+    let text = format!(
+        "{} blocks with {} transactions replay to the stored state.\n\
+         The key files, {} ciphertexts and {} blobs match their hashes.\n\
+         Not rechecked, because their blobs are pruned: the inputs of {} transactions, and {} combinations of shares.",
+        audit.blocks,
+        audit.transactions,
+        audit.ciphertexts,
+        audit.blobs,
+        audit.pruned_inputs,
+        audit.pruned_combinations
+    );
+    session.out.result(json!(audit), text);
+    Ok(())
+}
+
 pub async fn dev(session: &Session, founding: Founding, serving: Serving) -> Result<()> {
+    let Settings { address, block_time, nats } = serving.settings();
     let launch = Launch {
         shape: founding.shape(),
         keys: founding.keys,
-        address: serving.address(),
-        block_time: serving.block_time.as_secs_f64(),
+        address,
+        nats,
+        block_time: block_time.as_secs_f64(),
         progress: session.out.progress(),
         ..Launch::new(std::env::current_exe()?, session.folder.0.clone())
     };

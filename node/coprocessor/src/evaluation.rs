@@ -1,20 +1,16 @@
-//! One lane's step: claim a job, run it, store its results, and prune what is dead.
+//! Claiming transactions' work, storing its results, and pruning what is dead.
 
-use std::collections::{BTreeSet, HashSet};
-use std::sync::{Mutex, PoisonError};
-use std::time::Instant;
+use std::collections::HashSet;
 
-use fhenode_ledger::tables::{CIPHERTEXTS, Position, RELEASED, USES, WORK};
-use fhenode_ledger::{Ledger, Update};
+use fhenode_ledger::tables::{CIPHERTEXTS, Compressed, Position, RELEASED, USES, WORK};
+use fhenode_ledger::{Ledger, Load, Update};
 use fhenode_types::Handle;
 use fhenode_types::state::{Fault, State, Table};
 use fhenode_types::work::Work;
 
-use crate::schedule::{Lane, Pending};
-use crate::{Job, Worker};
-
-/// The transactions whose work is running.
-pub type Claims = Mutex<BTreeSet<Position>>;
+use crate::schedule::Pending;
+use crate::scheduler::{Claims, Task};
+use crate::{Evaluation, Job, Lane, Outputs};
 
 fn present<V>(
     table: &Table<Handle, V>,
@@ -28,74 +24,68 @@ fn present<V>(
         .collect()
 }
 
-fn claim(
+/// The next job of `lane`, which leaves a fair part of the work to the other `takers`.
+pub fn claim(
     ledger: &Ledger,
     state: &dyn State,
-    claimed: &mut BTreeSet<Position>,
+    load: &Load,
+    claims: &mut Claims,
     lane: Lane,
-) -> Result<(Vec<Position>, Job), Fault> {
-    let works = WORK.entries(state, &())?;
+    takers: usize,
+) -> Result<Option<Task>, Fault> {
+    if load.works.keys().all(|position| claims.works.contains(position)) {
+        return Ok(None);
+    }
+    let works = load.works.clone();
     let live = present(&USES, state, works.values().flat_map(Work::results))?;
     let stored = present(&CIPHERTEXTS, state, works.values().flat_map(Work::sources))?;
-    let choice = Pending { works, live, stored }.choose(lane, claimed);
+    let choice = Pending { works, live, stored }.choose(lane, &claims.works, takers);
     let (positions, works): (Vec<_>, Vec<_>) = choice.works.into_iter().unzip();
-    let mut job = Job { works, outputs: choice.outputs, ..Job::default() };
+    let mut job = Evaluation { works, outputs: choice.outputs, ..Evaluation::default() };
     for work in &job.works {
         for source in work.sources() {
-            job.stored.extend(CIPHERTEXTS.get(state, &source)?.map(|bytes| (source, bytes)));
+            job.stored.extend(Compressed::load(state, &source)?.map(|bytes| (source, bytes)));
         }
-        if let Some(hash) = work.blob {
+        if let Some(hash) = work.blob.filter(|_| !work.inputs.is_empty()) {
             job.blobs.extend(ledger.blobs.get(hash)?.map(|bytes| (hash, bytes)));
         }
     }
-    claimed.extend(&positions);
-    Ok((positions, job))
+    claims.works.extend(&positions);
+    let price = job.works.iter().map(|work| work.price).sum();
+    Ok((!positions.is_empty()).then_some(Task { job: Job::Evaluate(job), positions, price }))
 }
 
-pub fn step(
-    ledger: &Ledger,
-    worker: &dyn Worker,
-    claims: &Claims,
-    lane: Lane,
+pub fn store(
+    update: &mut Update,
+    positions: &[Position],
+    job: &Evaluation,
+    outputs: Outputs,
 ) -> Result<(), Fault> {
-    let claimed = || claims.lock().unwrap_or_else(PoisonError::into_inner);
-    let (positions, job) = ledger.view(|state| claim(ledger, state, &mut claimed(), lane))?;
-    if positions.is_empty()
-        && (lane == Lane::Shortest || ledger.view(|state| RELEASED.entries(state, &()))?.is_empty())
-    {
-        return Ok(());
+    for (handle, bytes) in job.outputs.iter().zip(outputs) {
+        CIPHERTEXTS.set(&mut update.state, handle, &Compressed::new(handle, bytes));
+        // It may have died meanwhile, or be kept only for later work.
+        RELEASED.set(&mut update.state, handle, &());
     }
-    if !positions.is_empty() {
-        // The other lane may have found this one idle a moment ago.
-        ledger.wake();
+    for (position, work) in positions.iter().zip(&job.works) {
+        WORK.remove(&mut update.state, position);
+        work.blob.map_or(Ok(()), |hash| update.release_blob(hash))?;
     }
-    let started = Instant::now();
-    let results = if job.outputs.is_empty() { Vec::new() } else { worker.evaluate(&job)? };
-    tracing::debug!(
-        transactions = positions.len(),
-        seconds = started.elapsed().as_secs_f64(),
-        "evaluated"
-    );
-    ledger.update(|update| {
-        for (handle, bytes) in job.outputs.iter().zip(&results) {
-            CIPHERTEXTS.set(&mut update.state, handle, bytes);
-            // It may have died meanwhile, or be kept only for later work.
-            RELEASED.set(&mut update.state, handle, &());
-        }
-        for (position, work) in positions.iter().zip(&job.works) {
-            WORK.remove(&mut update.state, position);
-            work.blob.map_or(Ok(()), |hash| update.release_blob(hash))?;
-            claimed().remove(position);
-        }
-        prune(update)
-    })
+    prune(update, positions)
 }
 
-/// Deletes each released ciphertext that no slot, request or pending work names.
-fn prune(update: &mut Update) -> Result<(), Fault> {
+/// While there is work, each job's end prunes.
+pub fn prune_when_idle(ledger: &Ledger) -> Result<(), Fault> {
+    let due = ledger.view_load(|state, load| {
+        Ok::<_, Fault>(load.works.is_empty() && !RELEASED.entries(state, &())?.is_empty())
+    })?;
+    if due { ledger.update(|update| prune(update, &[])) } else { Ok(()) }
+}
+
+/// Deletes each released ciphertext that no slot, request or unfinished work names.
+fn prune(update: &mut Update, finished: &[Position]) -> Result<(), Fault> {
+    let unfinished = update.load.works.iter().filter(|(position, _)| !finished.contains(position));
+    let read: HashSet<Handle> = unfinished.flat_map(|(_, work)| work.sources()).collect();
     let state = &mut update.state;
-    let read: HashSet<Handle> =
-        WORK.entries(state, &())?.values().flat_map(Work::sources).collect();
     for handle in RELEASED.entries(state, &())?.into_keys().filter(|handle| !read.contains(handle))
     {
         if !USES.contains(state, &handle)? {

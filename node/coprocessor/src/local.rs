@@ -1,19 +1,24 @@
-//! The worker that runs in the node's own process.
+//! The worker that computes in this process.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use fhenode_fhe::{Ciphertext, Engine, InputKey, Switched};
+use fhenode_ledger::lock;
 use fhenode_tulva::{Lwe, PreprocKey, Scheme};
 use fhenode_types::state::Fault;
 use fhenode_types::work::Plan;
 use fhenode_types::{Handle, Hash};
 use lru::LruCache;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::{Job, Stored, Worker, fault};
+use crate::{Evaluation, Job, Lane, Outputs, Stored, Worker, fault};
 
 /// Digits kept expanded, at 8 kB each. Expanding one again costs a bootstrap.
 const CACHE_DIGITS: usize = 16_384;
+
+/// Blocks, proofs and members come before bootstraps when they compete for a core.
+const NICENESS: i32 = 10;
 
 type Values = HashMap<Handle, Arc<Ciphertext>>;
 
@@ -37,24 +42,38 @@ pub struct LocalWorker {
     engine: Engine,
     input_key: Arc<InputKey>,
     scheme: Scheme,
-    preproc_key: PreprocKey,
+    preproc_key: Option<PreprocKey>,
     cache: Mutex<Cache>,
+    /// One for each lane, so that the system shares the cores however long each one's batches are.
+    pools: Vec<ThreadPool>,
 }
 
 impl LocalWorker {
-    /// A worker with an empty cache.
+    /// A worker with an empty cache, and `threads` for each job, or one a core if that is 0.
+    /// Without a Preproc key it only evaluates.
     pub fn new(
         engine: Engine,
         input_key: Arc<InputKey>,
         scheme: Scheme,
-        preproc_key: PreprocKey,
-    ) -> Self {
+        preproc_key: Option<PreprocKey>,
+        threads: usize,
+    ) -> Result<Self, Fault> {
         let cache = Mutex::new(Cache { values: LruCache::unbounded(), digits: 0 });
-        Self { engine, input_key, scheme, preproc_key, cache }
+        let pool = |_| {
+            // On Linux, this lowers the calling thread alone.
+            let yielding = |_| _ = rustix::process::nice(NICENESS);
+            ThreadPoolBuilder::new()
+                .num_threads(threads)
+                .thread_name(|_| "fhe".into())
+                .start_handler(yielding)
+                .build()
+        };
+        let pools = Lane::ALL.iter().map(pool).collect::<Result<_, _>>().map_err(fault)?;
+        Ok(Self { engine, input_key, scheme, preproc_key, cache, pools })
     }
 
     fn cache(&self) -> std::sync::MutexGuard<'_, Cache> {
-        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.cache)
     }
 
     fn expand(&self, stored: &Stored) -> Result<Values, Fault> {
@@ -91,7 +110,38 @@ pub fn messages<'a>(
 }
 
 impl Worker for LocalWorker {
-    fn evaluate(&self, job: &Job) -> Result<Vec<Vec<u8>>, Fault> {
+    fn capacity(&self, lane: Lane) -> usize {
+        usize::from(lane != Lane::Preproc || self.preproc_key.is_some())
+    }
+
+    fn run(&self, lane: Lane, job: &Job) -> Result<Outputs, Fault> {
+        self.pools[lane as usize].install(|| match job {
+            Job::Evaluate(evaluation) => self.evaluate(evaluation),
+            Job::Preproc { requests, stored } => {
+                let values = self.expand(stored)?;
+                let prepare = |handles: &Vec<Handle>| {
+                    messages(
+                        &self.engine,
+                        &self.scheme,
+                        handles.iter().map(|handle| &*values[handle]),
+                    )
+                };
+                self.preproc(&requests.iter().map(prepare).collect::<Vec<_>>())
+            }
+            Job::Trial { message, .. } => {
+                let modulus = self.scheme.params().log_input_modulus();
+                self.preproc(&[vec![lwe(self.engine.known_nibble(
+                    &self.input_key,
+                    *message,
+                    modulus,
+                ))]])
+            }
+        })
+    }
+}
+
+impl LocalWorker {
+    fn evaluate(&self, job: &Evaluation) -> Result<Outputs, Fault> {
         let mut values = self.expand(&job.stored)?;
         for work in &job.works {
             if !work.inputs.is_empty() {
@@ -133,22 +183,13 @@ impl Worker for LocalWorker {
         Ok(compressed)
     }
 
-    fn trial(&self, message: u8) -> Result<Vec<u8>, Fault> {
-        let nibble = self.engine.known_nibble(
-            &self.input_key,
-            message,
-            self.scheme.params().log_input_modulus(),
-        );
-        Ok(self.preproc_key.run(&self.scheme, &[vec![lwe(nibble)]])[0].as_bytes().to_vec())
-    }
-
-    fn preproc(&self, requests: &[Vec<Handle>], stored: &Stored) -> Result<Vec<Vec<u8>>, Fault> {
-        let values = self.expand(stored)?;
-        let prepare = |handles: &Vec<Handle>| {
-            messages(&self.engine, &self.scheme, handles.iter().map(|handle| &*values[handle]))
-        };
-        let packed =
-            self.preproc_key.run(&self.scheme, &requests.iter().map(prepare).collect::<Vec<_>>());
-        Ok(packed.iter().map(|packed| packed.as_bytes().to_vec()).collect())
+    fn preproc(&self, requests: &[Vec<Lwe>]) -> Result<Outputs, Fault> {
+        let key =
+            self.preproc_key.as_ref().ok_or_else(|| fault("this worker has no Preproc key"))?;
+        Ok(key
+            .run(&self.scheme, requests)
+            .iter()
+            .map(|packed| packed.as_bytes().to_vec())
+            .collect())
     }
 }

@@ -1,66 +1,92 @@
 //! Posting a Preproc output for each request whose values are computed.
 
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
-use fhenode_ledger::tables::{CIPHERTEXTS, EPOCH, PREPARED, Prepared, USES, open_requests};
-use fhenode_ledger::{Ledger, PRIVATE_LIFETIME, now};
+use fhenode_ledger::tables::{CIPHERTEXTS, Compressed, EPOCH, PREPARED, Prepared, USES};
+use fhenode_ledger::{Ledger, Load, PRIVATE_LIFETIME, Update, now, preproc_price};
 use fhenode_types::state::{Fault, State};
-use fhenode_types::{Action, Handle, Hash, Stage, message_count};
+use fhenode_types::{Action, Handle, Hash, Request, Stage, message_count};
 
-use crate::{Stored, Worker};
+use crate::scheduler::{Claims, Task};
+use crate::{Job, Outputs, Stored};
 
 /// Requests join one walk of the key until it has this many messages.
 const BATCH_MESSAGES: usize = 32;
 const SWEEP_INTERVAL: Duration = Duration::from_secs(10 * 60);
+/// An output that has not been posted for this many seconds is pruned, even of live handles.
+const IDLE_LIFETIME: u64 = 24 * 60 * 60;
 
-/// The handles of waiting requests that are computed and have no output yet, oldest first.
-fn next_batch(state: &dyn State) -> Result<(Vec<Vec<Handle>>, Stored), Fault> {
-    let (mut lists, mut stored, mut messages) = (Vec::new(), Stored::new(), 0);
-    for request in
-        open_requests(state)?.into_iter().filter(|request| request.stage == Stage::Computing)
-    {
-        if lists.contains(&request.handles)
+fn computing(load: &Load) -> impl Iterator<Item = &Request> {
+    load.requests.values().filter(|request| request.stage == Stage::Computing)
+}
+
+/// The requests that are computed and have no output yet, with senders taking turns.
+fn ready<'a>(
+    state: &dyn State,
+    load: &'a Load,
+    claims: &Claims,
+) -> Result<Vec<&'a Request>, Fault> {
+    let (mut ready, mut ahead, mut seen) = (Vec::new(), HashMap::new(), HashSet::new());
+    for request in computing(load).filter(|request| seen.insert(&request.handles)) {
+        if claims.requests.contains(&request.handles)
             || PREPARED.contains(state, &Prepared::key(&request.handles))?
         {
             continue;
         }
-        let load =
-            |handle: &Handle| Ok(CIPHERTEXTS.get(state, handle)?.map(|bytes| (*handle, bytes)));
-        if let Some(values) =
-            request.handles.iter().map(load).collect::<Result<Option<Stored>, Fault>>()?
-        {
-            stored.extend(values);
-            messages += message_count(&request.handles);
-            lists.push(request.handles);
-        }
-        if messages >= BATCH_MESSAGES {
-            break;
+        let stored = request.handles.iter().map(|handle| CIPHERTEXTS.contains(state, handle));
+        if !stored.collect::<Result<Vec<_>, _>>()?.contains(&false) {
+            let own: &mut u64 = ahead.entry(request.sender).or_default();
+            ready.push((*own, request));
+            *own += preproc_price(request);
         }
     }
-    Ok((lists, stored))
+    // Each sender's first request comes first, the shortest leading. The oldest always has a place.
+    let first = ready.len().min(1);
+    ready[first..].sort_by_key(|&(ahead, request)| (ahead, preproc_price(request)));
+    Ok(ready.into_iter().map(|entry| entry.1).collect())
 }
 
-/// Runs Preproc on one batch, and keeps the outputs for [`post`].
-pub fn prepare(ledger: &Ledger, worker: &dyn Worker) -> Result<(), Fault> {
-    let (lists, stored) = ledger.view(next_batch)?;
-    if lists.is_empty() {
-        return Ok(());
-    }
-    let started = Instant::now();
-    let outputs = worker.preproc(&lists, &stored)?;
-    tracing::debug!(requests = lists.len(), seconds = started.elapsed().as_secs_f64(), "prepared");
-    ledger.update(|update| {
-        for (handles, bytes) in lists.into_iter().zip(outputs) {
-            let blob = Hash::of(&bytes);
-            update.hold_blob(blob, &bytes)?;
-            PREPARED.set(
-                &mut update.state,
-                &Prepared::key(&handles),
-                &Prepared { handles, blob, posted: now() },
-            );
+/// The next batch, which leaves a fair part of the requests to the other `takers`.
+pub fn claim(
+    state: &dyn State,
+    load: &Load,
+    claims: &mut Claims,
+    takers: usize,
+) -> Result<Option<Task>, Fault> {
+    let ready = ready(state, load, claims)?;
+    let waiting: usize = ready.iter().map(|request| message_count(&request.handles)).sum();
+    let (mut requests, mut stored, mut messages, mut price) = (Vec::new(), Stored::new(), 0, 0);
+    for request in ready {
+        // Two at least for a lone taker, so that the oldest cannot keep the next sender out.
+        if messages >= waiting.div_ceil(takers)
+            || (messages >= BATCH_MESSAGES && requests.len() >= 2)
+        {
+            break;
         }
-        Ok(())
-    })
+        for handle in &request.handles {
+            stored.extend(Compressed::load(state, handle)?.map(|bytes| (*handle, bytes)));
+        }
+        (messages, price) =
+            (messages + message_count(&request.handles), price + preproc_price(request));
+        requests.push(request.handles.clone());
+    }
+    claims.requests.extend(requests.iter().cloned());
+    Ok((messages > 0).then_some(Task {
+        job: Job::Preproc { requests, stored },
+        positions: Vec::new(),
+        price,
+    }))
+}
+
+/// Keeps a batch's outputs for [`post`].
+pub fn store(update: &mut Update, requests: &[Vec<Handle>], outputs: Outputs) -> Result<(), Fault> {
+    for (handles, bytes) in requests.iter().zip(outputs) {
+        let prepared = Prepared { handles: handles.clone(), blob: Hash::of(&bytes), posted: now() };
+        update.hold_blob(prepared.blob, &bytes)?;
+        PREPARED.set(&mut update.state, &Prepared::key(handles), &prepared);
+    }
+    Ok(())
 }
 
 /// The service that posts kept outputs, and now and then prunes them.
@@ -71,11 +97,7 @@ pub fn post() -> impl FnMut(&Ledger) -> Result<(), Fault> {
             next_sweep = Instant::now() + SWEEP_INTERVAL;
             sweep(ledger)?;
         }
-        for request in ledger
-            .view(open_requests)?
-            .into_iter()
-            .filter(|request| request.stage == Stage::Computing)
-        {
+        for request in ledger.view_load(|_, load| computing(load).cloned().collect::<Vec<_>>()) {
             let key = Prepared::key(&request.handles);
             let Some(prepared) = ledger.view(|state| PREPARED.get(state, &key))? else { continue };
             // A new output has just been dated. Dating it again would cost a write.
@@ -95,13 +117,16 @@ pub fn post() -> impl FnMut(&Ledger) -> Result<(), Fault> {
     }
 }
 
-/// Prunes the outputs of dead handles, once no reader can still be combining them.
+/// Prunes the outputs of dead or idle handles, once no request or reader can still need them.
 fn sweep(ledger: &Ledger) -> Result<(), Fault> {
     ledger.update(|update| {
+        let wanted: HashSet<_> =
+            update.load.requests.values().map(|request| &request.handles).collect();
         for (key, prepared) in PREPARED.entries(&update.state, &())? {
             let uses = prepared.handles.iter().map(|handle| USES.contains(&update.state, handle));
             let dead = uses.collect::<Result<Vec<_>, _>>()?.contains(&false);
-            if dead && now() > prepared.posted + 2 * PRIVATE_LIFETIME {
+            let lifetime = if dead { 2 * PRIVATE_LIFETIME } else { IDLE_LIFETIME };
+            if now() > prepared.posted + lifetime && !wanted.contains(&prepared.handles) {
                 PREPARED.remove(&mut update.state, &key);
                 update.release_blob(prepared.blob)?;
             }

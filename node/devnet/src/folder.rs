@@ -71,6 +71,11 @@ impl DataDir {
         Keystore(self.0.join("validator"))
     }
 
+    /// The key that workers sign their results with.
+    pub fn worker(&self) -> Keystore {
+        Keystore(self.0.join("worker"))
+    }
+
     /// One member's secrets.
     pub fn member(&self, number: usize) -> Keystore {
         Keystore(self.0.join("members").join(number.to_string()))

@@ -33,6 +33,9 @@ pub struct Shape {
     pub ring: Option<usize>,
     /// Blocks after which a rotation begins by itself.
     pub epoch_blocks: Option<u64>,
+    /// Whether the network is the Solidity bridge's.
+    #[serde(skip)]
+    pub solidity: bool,
 }
 
 impl Shape {
@@ -44,6 +47,7 @@ impl Shape {
             faults: self.faults.or(other.faults),
             ring: self.ring.or(other.ring),
             epoch_blocks: self.epoch_blocks.or(other.epoch_blocks),
+            solidity: self.solidity,
         }
     }
 
@@ -69,6 +73,7 @@ impl Shape {
             faults: Some(genesis.faults),
             ring: Some(genesis.params.degree),
             epoch_blocks: genesis.epoch_blocks,
+            solidity: genesis.solidity,
         };
         self.or(actual) == actual
     }
@@ -145,6 +150,7 @@ pub fn create_genesis(
             epoch_blocks,
             faults,
             keys: dealing.keys,
+            solidity: shape.solidity,
             ..bare(folder, params)?
         },
     )
@@ -183,11 +189,13 @@ fn bare(folder: &DataDir, params: Params) -> Result<Genesis> {
         format: FORMAT,
         chain_id: Hash(rand::random()),
         validator: enrol(folder.validator())?,
+        worker: enrol(folder.worker())?,
         cloud_key: folder.validator().cloud_key()?.public(),
         administrator: folder.wallet().create(ADMINISTRATOR)?.address(),
         seats: Vec::new(),
         candidates: Vec::new(),
         epoch_blocks: None,
+        solidity: false,
         faults: 0,
         params,
         keys: Default::default(),

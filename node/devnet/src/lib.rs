@@ -6,6 +6,7 @@ pub mod demo;
 pub mod dispatch;
 mod folder;
 mod genesis;
+mod keys;
 mod members;
 mod network;
 pub mod node;

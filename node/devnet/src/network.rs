@@ -7,9 +7,7 @@ use std::process::Stdio;
 
 use anyhow::{Context, Result, bail, ensure};
 use fhenode_client::{Client, Progress};
-
 use serde_json::Value;
-
 use tokio::process::Command;
 
 use crate::members::Members;
@@ -31,6 +29,8 @@ pub struct Launch {
     pub address: SocketAddr,
     /// The least time between blocks, in seconds.
     pub block_time: f64,
+    /// The NATS server of its workers, which the caller runs.
+    pub nats: Option<String>,
     /// Told how the start is going.
     pub progress: Progress,
 }
@@ -56,6 +56,7 @@ impl Launch {
             keys: None,
             address,
             block_time: 0.0,
+            nats: None,
             progress: std::sync::Arc::new(|_| {}),
         }
     }
@@ -89,7 +90,8 @@ impl Launch {
     /// Runs the dealer in a process of its own, and waits until that, and so the secret key, is gone.
     async fn found(&self) -> Result<()> {
         let mut command = self.command("genesis", "genesis")?;
-        let Shape { threshold, members, faults, ring, epoch_blocks } = self.shape;
+        let Shape { threshold, members, faults, ring, epoch_blocks, solidity } = self.shape;
+        command.args(solidity.then_some("--solidity"));
         let epoch_blocks = epoch_blocks.map(|blocks| blocks as usize);
         for (flag, value) in [
             ("--threshold", threshold),
@@ -114,6 +116,11 @@ impl Launch {
             &self.address.port().to_string(),
         ]);
         command.args(["--block-time", &self.block_time.to_string()]);
+        // Not as an argument, which other users could read a password from.
+        match &self.nats {
+            Some(url) => command.env("FHENODE_NATS", url),
+            None => command.env_remove("FHENODE_NATS"),
+        };
         let (process, ready) = self.start_and_follow(command, "node").await?;
         self.address = ready["url"]
             .as_str()

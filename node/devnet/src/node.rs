@@ -1,25 +1,37 @@
-//! The node: the ledger, the coprocessor and the API in one process, with public keys only.
+//! The processes that hold public keys only: the node, a worker, and a replay.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use fhenode_client::{Progress, compute};
+use fhenode_client::{Client, Progress, compute};
 use fhenode_contracts::Registry;
-use fhenode_contracts::builtin::Dispatch;
-use fhenode_coprocessor::LocalWorker;
-use fhenode_fhe::{Engine, Error, EvaluationKey, InputKey};
-use fhenode_ledger::{Config, Ledger, Verifier};
+use fhenode_coprocessor::Worker;
+use fhenode_coprocessor::nats::{Queue, Service};
+pub use fhenode_ledger::Audit;
+use fhenode_ledger::{Config, Ledger};
 use fhenode_store::write_durably;
-use fhenode_tulva::{PreprocKey, PublicKey, Scheme};
-use fhenode_types::{Genesis, Refusal, code, files};
 use tokio::net::TcpListener;
 
 use crate::DataDir;
+use crate::keys::Keys;
 
-/// A node that has loaded its keys and holds its port.
+/// For the last receipts to reach their sockets.
+const FAREWELL: Duration = Duration::from_millis(100);
+
+/// How a node runs.
+#[derive(Clone)]
+pub struct Settings {
+    /// Where it listens.
+    pub address: SocketAddr,
+    /// The least time between blocks.
+    pub block_time: Duration,
+    /// The NATS server of its workers. With none, it computes for itself.
+    pub nats: Option<String>,
+}
+
+/// The ledger, the coprocessor and the API. Dropping it shuts it down in good order.
 pub struct Node {
     ledger: Arc<Ledger>,
     listener: TcpListener,
@@ -27,102 +39,94 @@ pub struct Node {
     pub url: String,
 }
 
-fn key_file(folder: &DataDir, genesis: &Genesis, name: &str) -> Result<Vec<u8>> {
-    let bytes = crate::folder::read(&folder.keys().join(name))?;
-    genesis.check_key(name, &bytes)?;
-    Ok(bytes)
-}
-
-fn verifier(key: Arc<InputKey>) -> Verifier {
-    Box::new(move |list, widths, binding| {
-        key.verify(list, widths, binding).map_err(|cause| match cause {
-            Error::BadProof => Refusal::new(code::BAD_PROOF, cause),
-            Error::TooLarge => Refusal::new(code::TOO_LARGE, cause),
-            _ => Refusal::new(code::BAD_INPUT, cause),
-        })
-    })
-}
-
 fn assemble(
     folder: &DataDir,
     registry: Registry,
-    block_time: Duration,
+    settings: Settings,
     progress: &Progress,
 ) -> Result<Arc<Ledger>> {
-    let genesis = folder.genesis()?;
-    let cloud_key = folder.validator().cloud_key()?;
-    let validator = folder.validator().account()?;
+    let (keys, secrets) = (Keys::of(folder)?, folder.validator());
+    let (genesis, validator, cloud_key) = (&keys.genesis, secrets.account()?, secrets.cloud_key()?);
     ensure!(
-        (validator.address(), cloud_key.public()) == (genesis.validator, genesis.cloud_key.clone()),
+        (validator.address(), &cloud_key.public()) == (genesis.validator, &genesis.cloud_key),
         "the keys in {} are not those that genesis names",
-        folder.validator().0.display()
+        secrets.0.display()
     );
-    let mut config = Config {
-        validator,
+    let config = Config {
+        validator: validator.clone(),
         cloud_key,
-        registry: Registry::default().with(Dispatch),
         keys: folder.keys(),
-        committee: None,
-        verifier: Box::new(|_, _, _| {
-            Err(Refusal::new(code::BAD_INPUT, "this network has no FHE keys"))
-        }),
-        block_time,
-        genesis: genesis.clone(),
+        block_time: settings.block_time,
     };
-    if genesis.keys.is_empty() {
-        return Ok(Ledger::open(&folder.0, config)?);
+    // First, so that a folder in use is refused before gigabytes are loaded or its queue is purged.
+    let ledger = Ledger::open(&folder.0, keys.rules(registry)?, config)?;
+    if !genesis.keys.is_empty() {
+        let worker: Arc<dyn Worker> = match settings.nats {
+            Some(url) => Arc::new(Queue::connect(&url, genesis, validator)?),
+            None => Arc::new(keys.worker(true, 0, progress)?),
+        };
+        fhenode_coprocessor::start(&ledger, worker)?;
     }
-    crate::check_memory(&genesis.params)?;
-    let read = |name: &str| key_file(folder, &genesis, name);
-    let input_key = Arc::new(InputKey::from_bytes(&read(files::INPUT)?, &read(files::CRS)?)?);
-    let scheme = Scheme::new(genesis.params.clone());
-    let committee_key = PublicKey::from_bytes(&scheme, &read(files::COMMITTEE)?)?;
-    config.committee = Some((scheme, committee_key));
-    // First, so that a folder in use is refused before gigabytes are loaded.
-    let ledger = Ledger::open(
-        &folder.0,
-        Config { registry, verifier: verifier(input_key.clone()), ..config },
-    )?;
-
-    progress("expanding the evaluation key");
-    let engine = Engine::new(EvaluationKey::from_bytes(&read(files::EVALUATION)?)?)?;
-    let (sections, begun) = (PreprocKey::sections(&genesis.params), AtomicUsize::new(1));
-    let preproc_key = PreprocKey::load(&genesis.params, |index| {
-        progress(&format!(
-            "expanding the Preproc key, part {} of {sections}",
-            begun.fetch_add(1, Ordering::Relaxed)
-        ));
-        read(&files::preproc(index))
-    })?;
-    let worker = LocalWorker::new(engine, input_key, Scheme::new(genesis.params), preproc_key);
-    fhenode_coprocessor::start(&ledger, Arc::new(worker))?;
     Ok(ledger)
 }
 
 impl Node {
-    /// Binds `address`, checks and expands the keys, and resumes any unfinished work.
+    /// Binds its address, checks and expands the keys, and resumes any unfinished work.
     pub async fn start(
         folder: &DataDir,
         registry: Registry,
-        address: SocketAddr,
-        block_time: Duration,
+        settings: Settings,
         progress: Progress,
     ) -> Result<Self> {
+        let address = settings.address;
         let listener = TcpListener::bind(address)
             .await
             .with_context(|| format!("cannot listen on {address}"))?;
-        let url = format!("http://{}", listener.local_addr()?);
-        let own = folder.clone();
-        let ledger = compute(move || assemble(&own, registry, block_time, &progress)).await?;
+        let (url, own) = (format!("http://{}", listener.local_addr()?), folder.clone());
+        let ledger = compute(move || assemble(&own, registry, settings, &progress)).await?;
         write_durably(&folder.url_file(), url.as_bytes())?;
+        tracing::info!(url, chain = %ledger.rules.genesis.chain_id, "the node has started");
         Ok(Self { ledger, listener, url })
     }
 
     /// Serves until a fault stops the node. It may also be killed at any moment without loss.
     pub async fn serve(self) -> Result<()> {
         tokio::select! {
-            () = fhenode_server::serve(self.listener, self.ledger.clone()) => Ok(()),
+            () = fhenode_server::serve(&self.listener, self.ledger.clone()) => Ok(()),
             fault = self.ledger.stopped() => Err(fault).context("the node has stopped"),
         }
     }
+}
+
+impl Drop for Node {
+    fn drop(&mut self) {
+        self.ledger.close();
+        std::thread::sleep(FAREWELL);
+        tracing::info!("the node has shut down");
+    }
+}
+
+/// Readies a worker for the network of `node`, and returns its endless work.
+pub async fn worker(
+    folder: &DataDir,
+    node: &Client,
+    nats: &str,
+    preproc: bool,
+    threads: usize,
+) -> Result<impl Future<Output = Result<()>> + use<>> {
+    let (keys, progress) = (Keys::of(folder)?, node.progress.clone());
+    ensure!(!keys.genesis.keys.is_empty(), "a network for dispatch alone has no work for a worker");
+    let service = Service::connect(nats, &keys.genesis, folder.worker().account()?).await?;
+    keys.fetch(node, preproc).await?;
+    Ok(service.serve(Arc::new(compute(move || keys.worker(preproc, threads, &progress)).await?)))
+}
+
+/// Checks a stopped node's key files, and replays its chain.
+pub fn verify(folder: &DataDir, registry: Registry, progress: &Progress) -> Result<Audit> {
+    use rayon::prelude::*;
+    let keys = Keys::of(folder)?;
+    let audit = fhenode_ledger::verify(&folder.0, &keys.rules(registry)?, &**progress)?;
+    progress("checking the key files");
+    keys.genesis.keys.par_iter().try_for_each(|(name, _)| keys.read(name).map(drop))?;
+    Ok(audit)
 }

@@ -1,17 +1,18 @@
 //! The block thread: takes what waits, executes it, and commits it in one batch.
 
-use std::sync::atomic::Ordering;
 use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
-use fhenode_contracts::runtime::{Effects, MAX_PRICE, Scene};
+use fhenode_contracts::runtime::tables::CONTRACTS;
+use fhenode_contracts::runtime::{Effects, MAX_PRICE};
 use fhenode_types::state::{Fault, Overlay, State, Writes};
-use fhenode_types::{Action, Block, Hash, Receipt};
+use fhenode_types::{Action, Block, Receipt};
 
-use crate::execute::Outcome;
+use crate::execute::{Executor, Outcome, commitment, record};
+use crate::graph::GRAPH_BLOCKS;
 use crate::mempool::{Mempool, Waiting};
 use crate::tables::*;
-use crate::{Ledger, Update, now};
+use crate::{Ledger, Load, Update, now};
 
 const MAX_TRANSACTIONS: usize = 100;
 
@@ -33,7 +34,7 @@ impl Ledger {
             }
             std::thread::sleep(self.config.block_time.saturating_sub(last_cut.elapsed()));
             mempool.add(arrivals.try_iter());
-            let draft = self.view(|state| self.draft(state, &mut mempool))?;
+            let draft = self.view_load(|state, load| self.draft(state, load, &mut mempool))?;
             if !draft.included.is_empty() {
                 last_cut = Instant::now();
                 self.commit(draft)?;
@@ -42,8 +43,8 @@ impl Ledger {
     }
 
     /// Executes transactions until none waits, or the block has reached its count or its price.
-    fn draft(&self, base: &dyn State, mempool: &mut Mempool) -> Result<Draft, Fault> {
-        let chain_id = self.config.genesis.chain_id;
+    fn draft(&self, base: &dyn State, load: &Load, mempool: &mut Mempool) -> Result<Draft, Fault> {
+        let chain_id = self.rules.genesis.chain_id;
         let mut block = match BLOCKS.get(base, &height(base)?)? {
             Some(head) => Block {
                 height: head.height + 1,
@@ -54,37 +55,32 @@ impl Ledger {
             None => Block { height: 1, parent: chain_id, time: now(), ..Block::default() },
         };
         let (mut state, mut included, mut price) = (Overlay::new(base), Vec::new(), 0);
+        let (executor, mut debts) = (Executor::new(&self.rules, &self.blobs), load.debts.clone());
         while included.len() < MAX_TRANSACTIONS && price < MAX_PRICE {
             let Some(waiting) = mempool.next(&state)? else { break };
             let (payload, transaction) = (&waiting.payload, waiting.envelope.id());
-            let scene = Scene {
-                chain_id,
-                transaction,
-                height: block.height,
-                time: block.time,
-                blob: payload.blob,
-                validator: self.config.genesis.validator,
-                max_messages: self.config.genesis.params.degree,
+            let outcome = match executor.execute(&state, &block, transaction, payload)? {
+                Outcome::Included(done) if self.is_limited(payload) => {
+                    debts.check(payload.sender, !done.1.requests.is_empty()).map(|()| done)
+                }
+                Outcome::Included(done) => Ok(done),
+                Outcome::Rejected(refusal) => Err(refusal),
             };
-            let outcome =
-                match self.check_backlog(payload, self.backlog.load(Ordering::Relaxed) + price) {
-                    Ok(()) => self.execute(&state, scene, payload)?,
-                    Err(refusal) => Outcome::Rejected(refusal),
-                };
-            match outcome {
-                Outcome::Rejected(refusal) => waiting.answer(Err(refusal)),
-                Outcome::Included(done) => {
-                    let (receipt, mut effects) = *done;
-                    state.writes.extend(std::mem::take(&mut effects.writes));
-                    NONCES.set(&mut state, &payload.sender, &(payload.nonce + 1));
-                    RECEIPTS.set(&mut state, &transaction, &receipt);
+            match outcome.map(|done| *done) {
+                Ok((receipt, mut effects)) => {
+                    record(&mut state, payload, &receipt, &mut effects);
+                    debts.add(payload.sender, effects.price as i64, effects.requests.len() as i64);
                     block.transactions.push(transaction);
                     price += effects.price;
                     included.push((waiting, receipt, effects));
                 }
+                Err(refusal) => {
+                    self.metrics.count("rejected");
+                    waiting.answer(Err(refusal));
+                }
             }
         }
-        block.writes = Hash::tagged("fhenode/writes/1", &state.writes);
+        block.writes = commitment(&state);
         block.sign(&self.config.validator);
         Ok(Draft { block, writes: state.writes, included })
     }
@@ -92,18 +88,43 @@ impl Ledger {
     fn commit(&self, Draft { block, writes, included }: Draft) -> Result<(), Fault> {
         self.update(|update| {
             update.state.writes = writes;
+            index(update, block.height)?;
             BLOCKS.set(&mut update.state, &block.height, &block);
             HEIGHT.set(&mut update.state, &(), &block.height);
-            for (index, (waiting, receipt, effects)) in included.iter().enumerate() {
+            for (place, (waiting, receipt, effects)) in included.iter().enumerate() {
                 ENVELOPES.set(&mut update.state, &receipt.transaction, &waiting.envelope);
-                hand_over(update, (block.height, index), waiting, effects)?;
+                hand_over(update, (block.height, place), waiting, effects)?;
             }
             Ok(())
         })?;
         tracing::debug!(height = block.height, transactions = included.len(), "block");
-        included.into_iter().for_each(|(waiting, receipt, _)| waiting.answer(Ok(receipt)));
+        for (waiting, receipt, _) in included {
+            self.metrics.count(if receipt.error.is_some() { "reverted" } else { "done" });
+            if waiting.place.is_some() {
+                self.metrics.receipt_seconds.observe(waiting.arrived.elapsed().as_secs_f64());
+            }
+            waiting.answer(Ok(receipt));
+        }
         Ok(())
     }
+}
+
+/// Adds the block's contracts and epoch to the paged lists, and prunes an old block's graphs.
+fn index(update: &mut Update, height: u64) -> Result<(), Fault> {
+    let state = &mut update.state;
+    for (address, _) in CONTRACTS.changes(&state.writes)? {
+        let count = DEPLOYED_COUNT.get(state, &())?.unwrap_or(0);
+        DEPLOYED.set(state, &count, &address);
+        DEPLOYED_COUNT.set(state, &(), &(count + 1));
+    }
+    for epoch in EPOCH.changes(&state.writes)?.into_iter().filter_map(|change| change.1) {
+        tracing::info!(epoch = epoch.number, height, "a new committee is seated");
+        EPOCHS.set(state, &epoch.number, &epoch);
+    }
+    if let Some(old) = BLOCKS.get(state, &height.saturating_sub(GRAPH_BLOCKS))? {
+        old.transactions.iter().for_each(|id| GRAPHS.remove(state, id));
+    }
+    Ok(())
 }
 
 /// Records what a transaction leaves for the coprocessor, and keeps its blob while that is needed.
@@ -116,6 +137,7 @@ fn hand_over(
     effects.released.iter().for_each(|handle| RELEASED.set(&mut update.state, handle, &()));
     if effects.work.results().next().is_some() {
         WORK.set(&mut update.state, &position, &effects.work);
+        GRAPHS.set(&mut update.state, &effects.work.transaction, &effects.work);
     }
     if let (Some(hash), Some(bytes)) = (waiting.payload.blob, &waiting.blob) {
         if let Action::Deal { .. } = waiting.payload.action {

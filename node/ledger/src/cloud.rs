@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::io::Write;
 use std::net::{Shutdown, TcpStream};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -19,7 +19,7 @@ use fhenode_types::state::Fault;
 use fhenode_types::{Action, Address, Args, Bytes, Hash, encode, sealing};
 use serde_json::{Value, json};
 
-use crate::Ledger;
+use crate::{Ledger, lock};
 
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(3);
 const HANDSHAKE_PATIENCE: Duration = Duration::from_secs(10);
@@ -35,13 +35,9 @@ type Served = HashMap<Address, (Address, Weak<TcpStream>)>;
 pub struct Runs(Mutex<Served>);
 
 impl Runs {
-    fn served(&self) -> MutexGuard<'_, Served> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Takes a place until `stream` is dropped. A target that returns displaces its old connection.
     fn enter(&self, contract: &Deployed, stream: &Arc<TcpStream>) -> bool {
-        let mut served = self.served();
+        let mut served = lock(&self.0);
         if let Some(old) = served.remove(&contract.address).and_then(|run| run.1.upgrade()) {
             let _ = old.shutdown(Shutdown::Both);
         }

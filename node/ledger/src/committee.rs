@@ -11,8 +11,9 @@ use fhenode_types::{
 };
 use serde_json::Value;
 
-use crate::Ledger;
-use crate::tables::{CANDIDATES, EPOCH, SHARES};
+use crate::Rules;
+use crate::execute::Executor;
+use crate::tables::{CANDIDATES, EPOCH, SHARES, VERDICTS};
 
 /// Seconds for which a private request takes shares.
 pub const PRIVATE_LIFETIME: u64 = 60 * 60;
@@ -92,11 +93,11 @@ pub fn abandon_callback(run: &mut Execution, id: u64) -> Result<Value> {
     Ok(Value::Null)
 }
 
-impl Ledger {
+impl Rules {
     /// Refuses an action from anyone who lacks its role.
     pub(crate) fn check_role(&self, state: &dyn State, payload: &Payload) -> Result<()> {
         use Action::*;
-        let (genesis, sender) = (&self.config.genesis, payload.sender);
+        let (genesis, sender) = (&self.genesis, payload.sender);
         let (allowed, role) = match payload.action {
             _ if payload.action.is_open_to_all() => return Ok(()),
             Share { .. } | Deal { .. } => return seat_of(state, sender).map(drop),
@@ -110,7 +111,9 @@ impl Ledger {
         };
         require(allowed, code::NOT_ALLOWED, format_args!("only {role} may send this"))
     }
+}
 
+impl Executor<'_> {
     pub(crate) fn post_share(
         &self,
         run: &mut Execution,
@@ -120,7 +123,7 @@ impl Ledger {
         share: &Bytes,
     ) -> Result<()> {
         let (genesis, seat, mut request) =
-            (&self.config.genesis, seat_of(&run.state, member)?, find(&run.state, id)?);
+            (&self.rules.genesis, seat_of(&run.state, member)?, find(&run.state, id)?);
         require(
             !request.answered.contains(&seat),
             code::DUPLICATE,
@@ -157,7 +160,7 @@ impl Ledger {
                 request.answered.iter().copied().zip(shares(&run.state, &request)?).collect();
             let (context, messages) =
                 (request.context(genesis.chain_id), message_count(&request.handles));
-            match self.combine(request.preproc, &context, messages, shares)? {
+            match self.combine(run, request.preproc, &context, messages, shares)? {
                 Outcome::Agreed { messages, flagged } => {
                     let values = decode_messages(&request.handles, &messages);
                     return Ok(run.settle_request(Request { values, flagged, ..request })?);
@@ -173,18 +176,18 @@ impl Ledger {
     /// Combines seats' shares of the packed ciphertext in `blob`.
     pub(crate) fn combine(
         &self,
+        run: &mut Execution,
         blob: Option<Hash>,
         context: &[u8],
         messages: usize,
         shares: Vec<(usize, Bytes)>,
     ) -> std::result::Result<Outcome, Fault> {
-        let committee = self.config.committee.as_ref();
+        let committee = self.rules.committee.as_ref();
         let (scheme, key) =
             committee.ok_or_else(|| Fault("this network has no committee".into()))?;
         let blob = blob.unwrap_or_default();
         let damaged = |cause| Fault(format!("blob {blob} or its shares: {cause}"));
-        let packed = Packed::from_bytes(scheme, self.blobs.get(blob)?.unwrap_or_default())
-            .map_err(damaged)?;
+
         let parse = |(seat, share): (usize, Bytes)| {
             Share::from_bytes(scheme, share.0).map(|share| (seat, share))
         };
@@ -193,7 +196,19 @@ impl Ledger {
             .map(parse)
             .collect::<std::result::Result<Vec<_>, _>>()
             .map_err(damaged)?;
-        let opening = Opening::new(scheme, key, &packed, context, messages);
-        Ok(opening.combine(&shares, self.config.genesis.faults))
+        let outcome = match (self.blobs.get(blob)?, self.stored) {
+            (None, Some(stored)) => {
+                self.taken_on_trust.update(|count| count + 1);
+                VERDICTS.require(stored, &run.scene.transaction)?
+            }
+            (bytes, _) => {
+                let packed =
+                    Packed::from_bytes(scheme, bytes.unwrap_or_default()).map_err(damaged)?;
+                Opening::new(scheme, key, &packed, context, messages)
+                    .combine(&shares, self.rules.genesis.faults)
+            }
+        };
+        VERDICTS.set(&mut run.state, &run.scene.transaction, &outcome);
+        Ok(outcome)
     }
 }

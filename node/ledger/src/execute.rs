@@ -2,11 +2,13 @@
 
 use fhenode_contracts::runtime::{Effects, Execution, Scene};
 use fhenode_contracts::{Error, Result};
-use fhenode_types::state::{Fault, State};
-use fhenode_types::{Action, Json, Payload, Receipt, Refusal};
+use fhenode_store::Blobs;
+use fhenode_types::state::{Fault, Overlay, State};
+use fhenode_types::{Action, Block, Hash, Json, Payload, Receipt, Refusal};
 use serde_json::{Value, json};
 
-use crate::{Ledger, committee, rotation};
+use crate::tables::{NONCES, RECEIPTS};
+use crate::{Rules, committee, rotation};
 
 pub enum Outcome {
     Rejected(Refusal),
@@ -14,15 +16,53 @@ pub enum Outcome {
     Included(Box<(Receipt, Effects)>),
 }
 
-impl Ledger {
-    pub(crate) fn execute(
+/// Runs transactions, for the validator's next block or for a replay.
+pub struct Executor<'a> {
+    pub rules: &'a Rules,
+    pub blobs: &'a Blobs,
+    /// In a replay, the stored state, whose verdicts stand in for pruned blobs.
+    pub stored: Option<&'a dyn State>,
+    /// How many did.
+    pub taken_on_trust: std::cell::Cell<u64>,
+}
+
+/// Moves an included transaction's writes into its block's.
+pub fn record(block: &mut Overlay, payload: &Payload, receipt: &Receipt, effects: &mut Effects) {
+    block.writes.extend(std::mem::take(&mut effects.writes));
+    NONCES.set(block, &payload.sender, &(payload.nonce + 1));
+    RECEIPTS.set(block, &receipt.transaction, receipt);
+}
+
+/// What a block's `writes` field holds.
+pub fn commitment(block: &Overlay) -> Hash {
+    Hash::tagged("fhenode/writes/1", &block.writes)
+}
+
+impl<'a> Executor<'a> {
+    pub fn new(rules: &'a Rules, blobs: &'a Blobs) -> Self {
+        Self { rules, blobs, stored: None, taken_on_trust: 0.into() }
+    }
+
+    pub fn execute(
         &self,
         state: &dyn State,
-        scene: Scene,
+        block: &Block,
+        transaction: Hash,
         payload: &Payload,
     ) -> std::result::Result<Outcome, Fault> {
+        let genesis = &self.rules.genesis;
+        let scene = Scene {
+            chain_id: genesis.chain_id,
+            transaction,
+            sender: payload.sender,
+            height: block.height,
+            time: block.time,
+            blob: payload.blob,
+            validator: genesis.validator,
+            max_messages: genesis.params.degree,
+        };
         let attempt = |body: &dyn Fn(&mut Execution) -> Result<Value>| {
-            let mut run = Execution::new(&self.config.registry, state, scene);
+            let mut run = Execution::new(&self.rules.registry, state, scene);
             match body(&mut run).and_then(|value| Ok((value, run.finish()?))) {
                 Err(Error::Fault(fault)) => Err(fault),
                 result => Ok(result.map_err(Refusal::from)),
@@ -55,8 +95,8 @@ impl Ledger {
     }
 
     fn apply(&self, run: &mut Execution, payload: &Payload) -> Result<Value> {
-        let (sender, genesis) = (payload.sender, &self.config.genesis);
-        self.check_role(&run.state, payload)?;
+        let (sender, genesis) = (payload.sender, &self.rules.genesis);
+        self.rules.check_role(&run.state, payload)?;
         match &payload.action {
             Action::Deploy { kind, name, args } => {
                 return Ok(json!(run.deploy(sender, kind, name.clone(), args)?));

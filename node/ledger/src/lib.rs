@@ -8,18 +8,22 @@ mod admission;
 mod blocks;
 mod cloud;
 mod committee;
+mod door;
 mod execute;
+mod graph;
+mod load;
 mod mempool;
+mod metrics;
 mod queries;
 mod rotation;
 mod services;
 pub mod tables;
 mod tasks;
 mod update;
+mod verify;
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, Mutex, PoisonError, RwLock, mpsc};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, mpsc};
 use std::time::{Duration, SystemTime};
 
 pub use committee::PRIVATE_LIFETIME;
@@ -28,45 +32,56 @@ use fhenode_store::{Blobs, Tree};
 use fhenode_tulva::{PublicKey, Scheme};
 use fhenode_types::sealing::SealingKey;
 use fhenode_types::state::{Fault, State};
-use fhenode_types::{Account, Epoch, Genesis, Refusal};
-use tokio::sync::{Semaphore, watch};
+use fhenode_types::{Account, Genesis, Refusal};
+pub use load::{Load, preproc_price};
+pub use metrics::Metrics;
+use tokio::sync::watch;
 pub use update::Update;
+pub use verify::{Audit, verify};
+
+/// How long a shutdown waits for admitted transactions to get their block.
+const DRAIN: Duration = Duration::from_secs(3);
 
 /// Checks that a list holds inputs of these widths, proven for this binding.
 pub type Verifier = Box<dyn Fn(&[u8], &[u16], &[u8]) -> Result<(), Refusal> + Send + Sync>;
 
-/// What a ledger is made from. Its only secrets are the validator's signing and sealing keys.
-pub struct Config {
+/// All that decides whether a block is valid. None of it is secret.
+pub struct Rules {
     /// The network's fixed settings.
     pub genesis: Genesis,
-    /// Signs blocks and system transactions.
-    pub validator: Account,
     /// The kinds of contract.
     pub registry: Registry,
-    /// The folder of public key files.
-    pub keys: PathBuf,
-    /// Opens what is sealed to the dispatch cloud.
-    pub cloud_key: SealingKey,
     /// Tulva's tables and public key, unless the network is for dispatch alone.
     pub committee: Option<(Scheme, PublicKey)>,
     /// Checks proven inputs.
     pub verifier: Verifier,
+}
+
+/// The validator's own settings. Its only secrets are a signing key and a sealing key.
+pub struct Config {
+    /// Signs blocks and system transactions.
+    pub validator: Account,
+    /// The folder of public key files.
+    pub keys: PathBuf,
+    /// Opens what is sealed to the dispatch cloud.
+    pub cloud_key: SealingKey,
     /// The least time between blocks.
     pub block_time: Duration,
 }
 
 /// A running chain.
 pub struct Ledger {
-    /// What it was made from.
-    pub config: Config,
+    /// What it follows.
+    pub rules: Rules,
+    config: Config,
     /// Written only while a batch goes to disk, so readers see whole, durable batches.
-    tree: RwLock<Tree>,
+    store: RwLock<(Tree, Load)>,
     /// Bulk data.
     pub blobs: Blobs,
+    /// What `/metrics` serves.
+    pub metrics: Metrics,
+    door: door::Door,
     queue: mpsc::Sender<mempool::Waiting>,
-    /// One permit for each user transaction between arrival and its block.
-    room: Arc<Semaphore>,
-    backlog: AtomicU64,
     /// Held while the validator's next nonce is in use.
     system_turn: Mutex<()>,
     runs: cloud::Runs,
@@ -79,40 +94,41 @@ pub fn now() -> u64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
 }
 
+/// Takes a lock even after a panic under it, since that has already stopped the node.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn open_store(folder: &Path, genesis: &Genesis) -> Result<(Tree, Blobs), Fault> {
+    let tree = Tree::open(&folder.join("chain"))?;
+    if tables::CHAIN_ID.get(&tree, &())?.is_some_and(|id| id != genesis.chain_id) {
+        return Err(Fault(format!("{} holds the chain of another genesis", folder.display())));
+    }
+    Ok((tree, Blobs::new(folder.join("blobs"))))
+}
+
 impl Ledger {
     /// Opens or creates the chain in `folder`, and starts making blocks.
-    pub fn open(folder: &Path, config: Config) -> Result<Arc<Self>, Fault> {
-        let tree = Tree::open(&folder.join("chain"))?;
-        if tables::CHAIN_ID.get(&tree, &())?.is_some_and(|id| id != config.genesis.chain_id) {
-            return Err(Fault(format!("{} holds the chain of another genesis", folder.display())));
-        }
-        let blobs =
-            Blobs::open(&folder.join("blobs"), |hash| tables::BLOB_USES.contains(&tree, &hash))?;
-        let (queue, arrivals) = mpsc::channel();
+    pub fn open(folder: &Path, rules: Rules, config: Config) -> Result<Arc<Self>, Fault> {
+        let (tree, blobs) = open_store(folder, &rules.genesis)?;
+        blobs.sweep(|hash| tables::BLOB_USES.contains(&tree, &hash))?;
+        let (load, (queue, arrivals)) = (Load::read(&tree)?, mpsc::channel());
         let ledger = Arc::new(Self {
+            rules,
             config,
-            tree: RwLock::new(tree),
+            store: RwLock::new((tree, load)),
             blobs,
+            metrics: Metrics::new(),
+            door: door::Door::default(),
             queue,
-            room: Arc::new(Semaphore::new(admission::MAX_WAITING)),
-            backlog: AtomicU64::new(0),
             system_turn: Mutex::new(()),
             runs: cloud::Runs::default(),
             changes: watch::Sender::new(()),
             fault: watch::Sender::new(None),
         });
         ledger.update(|update| {
-            let Genesis { chain_id, seats, candidates, .. } = &ledger.config.genesis;
             if !tables::CHAIN_ID.contains(&update.state, &())? {
-                tables::CHAIN_ID.set(&mut update.state, &(), chain_id);
-                tables::EPOCH.set(
-                    &mut update.state,
-                    &(),
-                    &Epoch { seats: seats.clone(), ..Epoch::default() },
-                );
-                candidates.iter().for_each(|candidate| {
-                    tables::CANDIDATES.set(&mut update.state, candidate, &())
-                });
+                tables::found(&mut update.state, &ledger.rules.genesis);
             }
             Ok(())
         })?;
@@ -123,7 +139,13 @@ impl Ledger {
 
     /// Runs `read` on one consistent, durable state.
     pub fn view<T>(&self, read: impl FnOnce(&dyn State) -> T) -> T {
-        read(&*self.tree.read().unwrap_or_else(PoisonError::into_inner))
+        self.view_load(|state, _| read(state))
+    }
+
+    /// As [`Self::view`], with what is unfinished in that state.
+    pub fn view_load<T>(&self, read: impl FnOnce(&dyn State, &Load) -> T) -> T {
+        let (tree, load) = &*self.store.read().unwrap_or_else(PoisonError::into_inner);
+        read(tree, load)
     }
 
     /// Resolves when a fault has stopped the node.
@@ -131,5 +153,11 @@ impl Ledger {
         let mut watcher = self.fault.subscribe();
         let fault = watcher.wait_for(Option::is_some).await.ok().and_then(|fault| fault.clone());
         fault.expect("the ledger outlives this wait")
+    }
+
+    /// Turns new transactions away, answers the admitted ones, and ends all writing.
+    pub fn close(&self) {
+        self.door.shut(if self.fault.borrow().is_some() { Duration::ZERO } else { DRAIN });
+        self.store.write().unwrap_or_else(PoisonError::into_inner).0.close();
     }
 }

@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 use fhenode_server::Reply;
 use fhenode_types::state::{Fault, State};
 use fhenode_types::{Address, Envelope, Payload, Receipt, Refusal, code};
-use tokio::sync::{OwnedSemaphorePermit, oneshot};
+use tokio::sync::oneshot;
 
 use crate::admission::used_nonce;
+use crate::door::Place;
 use crate::tables;
 
 /// How long a transaction waits for the nonces before its own.
@@ -20,7 +21,8 @@ pub struct Waiting {
     pub blob: Option<Vec<u8>>,
     pub reply: oneshot::Sender<Reply<Receipt>>,
     pub arrived: Instant,
-    pub _permit: Option<OwnedSemaphorePermit>,
+    /// Only users' transactions take one.
+    pub place: Option<Place>,
 }
 
 impl Waiting {

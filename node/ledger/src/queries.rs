@@ -1,16 +1,18 @@
 //! The ledger as the HTTP API sees it.
 
 use std::path::PathBuf;
-use std::sync::atomic::Ordering;
 
 use fhenode_contracts::Error;
-use fhenode_contracts::runtime::tables::{NAMES, OPEN, REQUEST_COUNT};
+use fhenode_contracts::runtime::tables::{NAMES, REQUEST_COUNT};
 use fhenode_contracts::runtime::{Execution, Instance, Scene};
-use fhenode_server::{Node, Reply};
-use fhenode_types::api::{AccountState, Answers, Deployed, Included, Status, Submission, Tasks};
+use fhenode_server::{Node, Paging, Reply};
+use fhenode_types::api::{
+    AccountState, Answers, Deployed, Graph, Included, Page, Status, Submission, Tasks,
+};
 use fhenode_types::state::State;
 use fhenode_types::{
-    Address, Args, Block, Envelope, Genesis, Hash, Interface, Receipt, Refusal, Stage, code,
+    Address, Args, Block, Envelope, Epoch, Genesis, Hash, Interface, Receipt, Refusal, Request,
+    Stage, code,
 };
 use serde_json::Value;
 use tokio::sync::{oneshot, watch};
@@ -34,7 +36,7 @@ impl Node for Ledger {
     }
 
     fn genesis(&self) -> &Genesis {
-        &self.config.genesis
+        &self.rules.genesis
     }
 
     fn key_file(&self, name: &str) -> Reply<PathBuf> {
@@ -47,18 +49,57 @@ impl Node for Ledger {
     }
 
     fn status(&self) -> Reply<Status> {
-        self.view(|state| {
+        self.view_load(|state, load| {
             Ok(Status {
                 chain_id: self.genesis().chain_id,
                 height: height(state)?,
                 epoch: EPOCH.require(state, &())?,
                 candidates: CANDIDATES.entries(state, &())?.into_keys().collect(),
                 rotation: ROTATION.get(state, &())?,
-                backlog: self.backlog.load(Ordering::Relaxed),
+                backlog: load.backlog(),
+                coprocessor: self.metrics.coprocessor(),
                 requests: REQUEST_COUNT.get(state, &())?.unwrap_or(0),
-                open_requests: OPEN.entries(state, &())?.into_keys().collect(),
+                open_requests: load.requests.keys().copied().collect(),
             })
         })
+    }
+
+    fn metrics(&self) -> Reply<String> {
+        Ok(self.metrics.text(&self.status()?, self.door.waiting()))
+    }
+
+    fn blocks(&self, paging: Paging) -> Reply<Page<Block>> {
+        self.view(|state| {
+            paging.cut(1..height(state)? + 1, |height| Ok(BLOCKS.require(state, &height)?))
+        })
+    }
+
+    fn requests(&self, paging: Paging) -> Reply<Page<Request>> {
+        self.view(|state| {
+            let count = REQUEST_COUNT.get(state, &())?.unwrap_or(0);
+            paging.cut(0..count, |id| Ok(committee::find(state, id)?))
+        })
+    }
+
+    fn epochs(&self, paging: Paging) -> Reply<Page<Epoch>> {
+        self.view(|state| {
+            let count = EPOCH.require(state, &())?.number + 1;
+            paging.cut(0..count, |number| Ok(EPOCHS.require(state, &number)?))
+        })
+    }
+
+    fn contracts(&self, paging: Paging) -> Reply<Page<Deployed>> {
+        self.view(|state| {
+            paging.cut(0..DEPLOYED_COUNT.get(state, &())?.unwrap_or(0), |number| {
+                Ok(Instance::load(&self.rules.registry, state, DEPLOYED.require(state, &number)?)?
+                    .describe())
+            })
+        })
+    }
+
+    fn graph(&self, id: Hash, paging: Paging) -> Reply<Graph> {
+        let receipt = self.transaction(id)?.receipt;
+        self.view_load(|state, load| crate::graph::graph(state, load, &receipt, paging))
     }
 
     fn account(&self, address: Address) -> Reply<AccountState> {
@@ -66,22 +107,21 @@ impl Node for Ledger {
     }
 
     fn kinds(&self) -> Vec<Interface> {
-        self.config.registry.interfaces()
+        self.rules.registry.interfaces()
     }
 
     fn contract(&self, name: &str) -> Reply<Deployed> {
         self.view(|state| {
-            Ok(Instance::load(&self.config.registry, state, address_of(state, name)?)?.describe())
+            Ok(Instance::load(&self.rules.registry, state, address_of(state, name)?)?.describe())
         })
     }
 
     /// Only a contract's own public requests, and any with a callback, can change what it answers.
     /// Waiting for others would let one long circuit hold up every read.
     fn settled(&self, contract: &str, before: u64) -> Reply<()> {
-        self.view(|state| {
+        self.view_load(|state, load| {
             let contract = address_of(state, contract)?;
-            let mut earlier =
-                open_requests(state)?.into_iter().take_while(|request| request.id < before);
+            let mut earlier = load.requests.values().take_while(|request| request.id < before);
             let obstacle = earlier.find(|request| {
                 (request.callback || request.requester == contract)
                     && request.stage != Stage::TooManyFaults
@@ -98,7 +138,7 @@ impl Node for Ledger {
                 time: now(),
                 ..Scene::default()
             };
-            match Execution::new(&self.config.registry, state, scene).read(
+            match Execution::new(&self.rules.registry, state, scene).read(
                 None,
                 address_of(state, contract)?,
                 method,
@@ -113,7 +153,7 @@ impl Node for Ledger {
     }
 
     fn submit(&self, submission: Submission) -> Reply<oneshot::Receiver<Reply<Receipt>>> {
-        self.admit(submission)
+        self.admit(submission).inspect_err(|_| self.metrics.count("rejected"))
     }
 
     fn transaction(&self, id: Hash) -> Reply<Included> {
@@ -135,7 +175,7 @@ impl Node for Ledger {
     }
 
     fn tasks(&self, member: Address) -> Reply<Tasks> {
-        Ok(self.view(|state| crate::tasks::tasks(state, self.genesis(), member))?)
+        Ok(self.view_load(|state, load| crate::tasks::tasks(state, load, self.genesis(), member))?)
     }
 
     fn upload_size(&self, envelope: &Envelope) -> Reply<usize> {

@@ -1,22 +1,21 @@
 //! Threads that watch the state, and write to the chain in the validator's name.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use fhenode_types::api::Submission;
 use fhenode_types::state::Fault;
-use fhenode_types::{Action, Bytes, Hash, Payload, Stage, code};
+use fhenode_types::{Action, Bytes, Hash, Payload, Request, Stage, code};
 
-use crate::tables::{self, open_requests};
-use crate::{Ledger, now};
+use crate::{Ledger, lock, now, tables};
 
 /// A service also runs this often when nothing changes, for what depends on the time.
 const TICK: Duration = Duration::from_secs(1);
 
 impl Ledger {
     /// Starts a thread whose fault or panic stops the node.
-    pub(crate) fn spawn(
+    pub fn spawn(
         self: &Arc<Self>,
         name: &'static str,
         run: impl FnOnce(&Self) -> Result<(), Fault> + Send + 'static,
@@ -78,8 +77,8 @@ impl Ledger {
         blob: Option<Hash>,
         bytes: Option<Bytes>,
     ) -> Result<(), Fault> {
-        let (validator, chain_id) = (&self.config.validator, self.config.genesis.chain_id);
-        let _turn = self.system_turn.lock().unwrap_or_else(PoisonError::into_inner);
+        let (validator, chain_id) = (&self.config.validator, self.rules.genesis.chain_id);
+        let _turn = lock(&self.system_turn);
         let sender = validator.address();
         let nonce = self.view(|state| tables::nonce(state, sender))?;
         let envelope = validator.sign(&Payload { chain_id, sender, nonce, blob, action });
@@ -105,12 +104,11 @@ impl Ledger {
 
 /// Runs due callbacks, and closes private requests that have expired.
 pub fn tend_requests(ledger: &Ledger) -> Result<(), Fault> {
-    for request in ledger.view(open_requests)? {
-        if request.stage == Stage::CallingBack {
-            ledger.send_system(Action::Callback { request: request.id }, None)?;
-        } else if request.expires.is_some_and(|expires| now() >= expires) {
-            ledger.send_system(Action::Close { request: request.id }, None)?;
-        }
-    }
-    Ok(())
+    let due = |request: &Request| match request.stage {
+        Stage::CallingBack => Some(Action::Callback { request: request.id }),
+        _ => (now() >= request.expires?).then_some(Action::Close { request: request.id }),
+    };
+    let actions: Vec<Action> =
+        ledger.view_load(|_, load| load.requests.values().filter_map(due).collect());
+    actions.into_iter().try_for_each(|action| ledger.send_system(action, None))
 }

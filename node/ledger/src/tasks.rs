@@ -5,12 +5,13 @@ use fhenode_types::api::{Tasks, Trial};
 use fhenode_types::state::State;
 use fhenode_types::{Address, Genesis, Hash, Phase, Rotation, Stage, seat_among};
 
+use crate::Load;
 use crate::rotation::{has_enrolled, under_way};
 use crate::tables::*;
 
 const MAX_TICKETS: usize = 32;
 
-pub fn tasks(state: &dyn State, genesis: &Genesis, member: Address) -> Result<Tasks> {
+pub fn tasks(state: &dyn State, load: &Load, genesis: &Genesis, member: Address) -> Result<Tasks> {
     let envelope = |id: Option<Hash>| id.map(|id| ENVELOPES.require(state, &id)).transpose();
 
     let (epoch, rotation) = (EPOCH.require(state, &())?, under_way(state)?);
@@ -38,8 +39,10 @@ pub fn tasks(state: &dyn State, genesis: &Genesis, member: Address) -> Result<Ta
         let wanted =
             rotation.filter(|rotation| rotation.wants_dealer(seat, genesis.params.threshold));
         tasks.deal = envelope(wanted.and_then(|rotation| rotation.notice))?;
-        let open = open_requests(state)?.into_iter();
-        for request in open
+
+        for request in load
+            .requests
+            .values()
             .filter(|request| {
                 request.stage == Stage::Collecting && !request.answered.contains(&seat)
             })

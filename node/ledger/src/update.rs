@@ -1,19 +1,19 @@
 //! The one way in which anything is written.
 
 use std::sync::PoisonError;
-use std::sync::atomic::Ordering;
 
-use fhenode_contracts::runtime::MESSAGE_PRICE;
-use fhenode_types::state::{Fault, Overlay, State};
-use fhenode_types::{Hash, Stage, message_count};
+use fhenode_types::Hash;
+use fhenode_types::state::{Fault, Overlay};
 
-use crate::Ledger;
-use crate::tables::{BLOB_USES, ROTATION_BLOBS, WORK, open_requests};
+use crate::tables::{BLOB_USES, ROTATION_BLOBS};
+use crate::{Ledger, Load};
 
 /// A batch in the making. Nothing else writes meanwhile.
 pub struct Update<'a> {
     /// The state with the batch so far.
     pub state: Overlay<'a>,
+    /// What was unfinished before it.
+    pub load: &'a Load,
     ledger: &'a Ledger,
     dropped: Vec<Hash>,
 }
@@ -51,29 +51,20 @@ impl Update<'_> {
     }
 }
 
-/// The price of what the coprocessor has yet to do.
-fn backlog(state: &dyn State) -> Result<u64, Fault> {
-    let work: u64 = WORK.entries(state, &())?.values().map(|work| work.price).sum();
-    let unprepared =
-        open_requests(state)?.into_iter().filter(|request| request.stage == Stage::Computing);
-    Ok(work
-        + unprepared
-            .map(|request| message_count(&request.handles) as u64 * MESSAGE_PRICE)
-            .sum::<u64>())
-}
-
 impl Ledger {
     /// Commits what `change` writes, atomically and durably, and then wakes whoever waits.
     pub fn update(
         &self,
         change: impl FnOnce(&mut Update) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
-        let mut tree = self.tree.write().unwrap_or_else(PoisonError::into_inner);
-        let mut update = Update { state: Overlay::new(&*tree), ledger: self, dropped: Vec::new() };
+        let (tree, load) = &mut *self.store.write().unwrap_or_else(PoisonError::into_inner);
+        let mut update =
+            Update { state: Overlay::new(&*tree), load, ledger: self, dropped: Vec::new() };
         change(&mut update)?;
-        self.backlog.store(backlog(&update.state)?, Ordering::Relaxed);
+
         let (writes, dropped) = (update.state.writes, update.dropped);
         if !writes.is_empty() {
+            load.apply(&writes)?;
             tree.commit(writes)?;
             dropped.into_iter().try_for_each(|hash| self.blobs.remove(hash))?;
             self.wake();

@@ -4,7 +4,7 @@
 
 use std::fs;
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use fhenode_types::Hash;
 use fhenode_types::state::Fault;
@@ -15,8 +15,14 @@ use crate::{fault, write_durably};
 pub struct Blobs(PathBuf);
 
 impl Blobs {
-    /// Opens `folder`, and deletes the files that `keep` does not claim: a crash may leave some.
-    pub fn open(folder: &Path, keep: impl Fn(Hash) -> Result<bool, Fault>) -> Result<Self, Fault> {
+    /// The blobs in `folder`.
+    pub fn new(folder: PathBuf) -> Self {
+        Self(folder)
+    }
+
+    /// Deletes the files that `keep` does not claim: a crash may leave some.
+    pub fn sweep(&self, keep: impl Fn(Hash) -> Result<bool, Fault>) -> Result<(), Fault> {
+        let folder = &self.0;
         fs::create_dir_all(folder).map_err(fault(folder))?;
         for entry in fs::read_dir(folder).map_err(fault(folder))? {
             let entry = entry.map_err(fault(folder))?;
@@ -24,7 +30,7 @@ impl Blobs {
                 fs::remove_file(entry.path()).map_err(fault(&entry.path()))?;
             }
         }
-        Ok(Self(folder.into()))
+        Ok(())
     }
 
     /// Where the blob with this hash is, if it is there.

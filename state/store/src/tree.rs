@@ -17,6 +17,8 @@ pub struct Tree {
     folder: PathBuf,
     /// The files of large pages that are known to be on disk.
     synced: HashSet<PathBuf>,
+    /// Why it serves nothing more. After a failed write, sled may hold what the disk does not.
+    closed: Option<Fault>,
 }
 
 impl Tree {
@@ -30,7 +32,7 @@ impl Tree {
                 false => fault(folder)(cause.into()),
             }
         })?;
-        Ok(Self { db, folder: folder.into(), synced: HashSet::new() })
+        Ok(Self { db, folder: folder.into(), synced: HashSet::new(), closed: None })
     }
 
     /// Applies `writes` all together, and returns once they would survive a power cut.
@@ -42,8 +44,26 @@ impl Tree {
                 None => batch.remove(key),
             }
         }
-        self.db.apply_batch(batch).map_err(|cause| self.fault(cause))?;
-        self.sync().map_err(|cause| self.fault(cause))
+        let written = self.db()?.apply_batch(batch).map_err(Into::into).and_then(|()| self.sync());
+        self.closed = written.err().map(|cause| self.fault(cause));
+        self.db().map(drop)
+    }
+
+    /// Refuses every later read and write.
+    pub fn close(&mut self) {
+        self.closed.get_or_insert(Fault("the node is shutting down".into()));
+    }
+
+    /// Every key, in order.
+    pub fn keys(&self) -> impl Iterator<Item = Result<Vec<u8>, Fault>> {
+        self.db
+            .iter()
+            .keys()
+            .map(|key| key.map(|key| key.to_vec()).map_err(|cause| self.fault(cause)))
+    }
+
+    fn db(&self) -> Result<&sled::Db, Fault> {
+        self.closed.clone().map_or(Ok(&self.db), Err)
     }
 
     /// On Linux, sled's flush only calls `sync_file_range`, and it never syncs the files that
@@ -74,12 +94,12 @@ impl Tree {
 
 impl State for Tree {
     fn read(&self, key: &[u8]) -> Result<Option<Vec<u8>>, Fault> {
-        Ok(self.db.get(key).map_err(|cause| self.fault(cause))?.map(|value| value.to_vec()))
+        Ok(self.db()?.get(key).map_err(|cause| self.fault(cause))?.map(|value| value.to_vec()))
     }
 
     fn scan(&self, prefix: &[u8]) -> Result<BTreeMap<Vec<u8>, Vec<u8>>, Fault> {
         let entries = self
-            .db
+            .db()?
             .scan_prefix(prefix)
             .map(|entry| entry.map(|(key, value)| (key.to_vec(), value.to_vec())));
         entries.collect::<Result<_, _>>().map_err(|cause| self.fault(cause))

@@ -3,7 +3,10 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Address, Bytes, Envelope, Epoch, Hash, Interface, Json, Receipt, Request, Rotation};
+use crate::{
+    Address, Bytes, Envelope, Epoch, Handle, Hash, Integer, Interface, Json, Receipt, Request,
+    Rotation,
+};
 
 /// A transaction, with the blob that its payload names.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -42,10 +45,78 @@ pub struct Status {
     pub rotation: Option<Rotation>,
     /// The price of the work that the coprocessor has yet to do, in bootstraps.
     pub backlog: u64,
+    /// What it is doing.
+    pub coprocessor: Coprocessor,
     /// How many requests have been made.
     pub requests: u64,
     /// Those that are not finished.
     pub open_requests: Vec<u64>,
+}
+
+/// The answer of a node that is working.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Health {
+    /// The latest block's height.
+    pub height: u64,
+    /// How many workers can take a job. With none, encrypted work waits.
+    pub workers: u64,
+}
+
+/// The coprocessor's activity.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Coprocessor {
+    /// How many workers can take a job. A node that computes for itself counts as one.
+    pub workers: u64,
+    /// The jobs that are running.
+    pub jobs: u64,
+    /// The price of the jobs that have ended since the node started, in bootstraps.
+    pub done: u64,
+}
+
+/// A part of a list, newest first.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Page<T> {
+    /// The entries.
+    pub items: Vec<T>,
+    /// The `before` that gives the next page, if there is one.
+    pub next: Option<u64>,
+}
+
+/// The encrypted work of a transaction, without what no live value depended on.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Graph {
+    /// Whether the coprocessor has yet to finish it.
+    pub pending: bool,
+    /// Its price in bootstraps, before the planner's savings.
+    pub price: u64,
+    /// Its values, each before its operands.
+    pub values: Page<Vertex>,
+}
+
+/// One value of a [`Graph`].
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Vertex {
+    /// Its name.
+    pub handle: Handle,
+    /// Its width.
+    pub bits: u16,
+    /// `input`, `random`, or the operation that gives it.
+    pub operation: String,
+    /// In order.
+    pub operands: Vec<Term>,
+    /// In bootstraps.
+    pub price: u64,
+    /// Whether the node holds its ciphertext now.
+    pub stored: bool,
+}
+
+/// An operand in a [`Graph`].
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[allow(missing_docs)]
+pub enum Term {
+    Handle(Handle),
+    Public(Integer),
 }
 
 /// An account's state.

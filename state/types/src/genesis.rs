@@ -37,6 +37,8 @@ pub struct Genesis {
     pub chain_id: Hash,
     /// Who signs blocks and system transactions.
     pub validator: Address,
+    /// Who signs the results of workers outside the node.
+    pub worker: Address,
     /// What dispatch agents and targets seal to.
     pub cloud_key: Bytes,
     /// Who admits and removes candidates, and may call for a new epoch.
@@ -47,6 +49,8 @@ pub struct Genesis {
     pub epoch_blocks: Option<u64>,
     /// The first committee, by seat.
     pub seats: Vec<Address>,
+    /// Whether it serves the Solidity bridge, and so runs no other contract.
+    pub solidity: bool,
     /// How many members may lie.
     pub faults: usize,
     /// Tulva's parameter set.

@@ -1,6 +1,7 @@
 //! What the parts of fhenode say to each other: identifiers, transactions, blocks and requests.
 
 pub mod api;
+mod attested;
 mod block;
 pub mod channel;
 pub mod dispatch;
@@ -16,6 +17,7 @@ pub mod state;
 mod transaction;
 pub mod work;
 
+pub use attested::Attested;
 pub use block::Block;
 pub use encoding::{Bytes, Integer, Json, encode};
 pub use fhenode_circuit::U256;

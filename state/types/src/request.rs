@@ -84,6 +84,8 @@ pub struct Request {
     pub id: u64,
     /// The contract or the account that made it.
     pub requester: Address,
+    /// The sender of the transaction that made it, against whose limits it counts.
+    pub sender: Address,
     /// What is to be decrypted.
     pub handles: Vec<Handle>,
     /// For a private request, the key that shares are sealed to.
@@ -126,6 +128,11 @@ pub fn decode_messages(handles: &[Handle], mut messages: &[u8]) -> Vec<Integer> 
 }
 
 impl Request {
+    /// Whether it is not finished.
+    pub fn is_open(&self) -> bool {
+        !matches!(self.stage, Stage::Revealed | Stage::Closed)
+    }
+
     /// What its shares are bound to.
     pub fn context(&self, chain_id: Hash) -> Vec<u8> {
         context(chain_id, self.epoch, self.id, &self.reader_key)

@@ -30,11 +30,16 @@ pub trait State {
     fn scan(&self, prefix: &[u8]) -> Result<BTreeMap<Vec<u8>, Vec<u8>>, Fault>;
 }
 
+fn under<'a>(
+    writes: &'a Writes,
+    prefix: &[u8],
+) -> impl Iterator<Item = (&'a Vec<u8>, &'a Option<Vec<u8>>)> {
+    writes.range(prefix.to_vec()..).take_while(move |(key, _)| key.starts_with(prefix))
+}
+
 /// Lays the `writes` whose keys start with `prefix` over `entries`.
 fn lay_over(entries: &mut BTreeMap<Vec<u8>, Vec<u8>>, writes: &Writes, prefix: &[u8]) {
-    for (key, value) in
-        writes.range(prefix.to_vec()..).take_while(|(key, _)| key.starts_with(prefix))
-    {
+    for (key, value) in under(writes, prefix) {
         match value {
             Some(value) => entries.insert(key.clone(), value.clone()),
             None => entries.remove(key),
@@ -94,6 +99,14 @@ impl<K: BorshSerialize, V> Table<K, V> {
         [self.0.as_bytes(), &encode(key)].concat()
     }
 
+    /// The key that these stored bytes stand for, if they are of this table.
+    pub fn key_in(&self, bytes: &[u8]) -> Option<K>
+    where
+        K: BorshDeserialize,
+    {
+        borsh::from_slice(bytes.strip_prefix(self.0.as_bytes())?).ok()
+    }
+
     /// Whether `key` has a value.
     pub fn contains(&self, state: &dyn State, key: &K) -> Result<bool, Fault> {
         Ok(state.read(&self.key(key))?.is_some())
@@ -126,6 +139,20 @@ impl<K: BorshSerialize, V: BorshSerialize + BorshDeserialize> Table<K, V> {
     /// Deletes the value at `key`.
     pub fn remove(&self, state: &mut Overlay, key: &K) {
         state.writes.insert(self.key(key), None);
+    }
+
+    /// What `writes` do to this table, with `None` for a deletion.
+    pub fn changes(&self, writes: &Writes) -> Result<Vec<(K, Option<V>)>, Fault>
+    where
+        K: BorshDeserialize,
+    {
+        let decode = |(key, value): (&Vec<u8>, &Option<Vec<u8>>)| {
+            Ok((
+                self.decode(&key[self.0.len()..])?,
+                value.as_ref().map(|value| self.decode(value)).transpose()?,
+            ))
+        };
+        under(writes, self.0.as_bytes()).map(decode).collect()
     }
 
     /// The entries whose keys begin with the fields `leading`. `&()` selects all.

@@ -5,13 +5,15 @@ use std::collections::{HashMap, HashSet};
 use borsh::{BorshDeserialize, BorshSerialize};
 use fhenode_circuit::{Circuit, Invalid, Operation, Planner};
 
-use crate::{Handle, Hash};
+use crate::{Address, Handle, Hash};
 
 /// The encrypted work of one transaction.
 #[derive(Clone, Debug, Default, PartialEq, BorshSerialize, BorshDeserialize)]
 pub struct Work {
     /// The transaction's id.
     pub transaction: Hash,
+    /// Who sent it.
+    pub sender: Address,
     /// The blob that holds its proven inputs.
     pub blob: Option<Hash>,
     /// The handles of those inputs, in order.

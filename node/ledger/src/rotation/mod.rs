@@ -17,6 +17,8 @@ use fhenode_types::{
 use crate::committee::seat_of;
 use crate::tables::*;
 
+const MAX_CANDIDATES: usize = 1024;
+
 fn save(run: &mut Execution, rotation: Rotation) -> Result<()> {
     ROTATION.set(&mut run.state, &(), &Rotation { updated: run.scene.height, ..rotation });
     Ok(())
@@ -45,6 +47,8 @@ pub fn admit(run: &mut Execution, candidate: Address) -> Result<()> {
         code::DUPLICATE,
         format_args!("{candidate} is already a candidate"),
     )?;
+    let room = CANDIDATES.entries(&run.state, &())?.len() < MAX_CANDIDATES;
+    require(room, code::TOO_LARGE, format_args!("there are {MAX_CANDIDATES} candidates already"))?;
     CANDIDATES.set(&mut run.state, &candidate, &());
     Ok(())
 }

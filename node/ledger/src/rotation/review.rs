@@ -6,18 +6,18 @@ use fhenode_tulva::Outcome;
 use fhenode_types::{Hash, Phase, Rotation, Round, code};
 
 use super::{at, save};
-use crate::Ledger;
+use crate::execute::Executor;
 use crate::tables::{CANDIDATES, TRIAL_SHARES};
 
 /// A rotation is abandoned after this many rounds.
 const MAX_ROUNDS: u64 = 32;
 
-impl Ledger {
+impl Executor<'_> {
     pub(crate) fn review(&self, run: &mut Execution, round: Round) -> Result<()> {
         let mut rotation =
             at(&run.state, round, &[Phase::Enrolling, Phase::Dealing, Phase::Trying])?;
         let (threshold, seats) =
-            (self.config.genesis.params.threshold, self.config.genesis.seats.len());
+            (self.rules.genesis.params.threshold, self.rules.genesis.seats.len());
         match rotation.phase {
             Phase::Enrolling => {
                 require(
@@ -47,7 +47,7 @@ impl Ledger {
 
     /// One bad dealing gives a wrong key on which all subsets agree, so the value is checked too.
     fn judge_trial(&self, run: &mut Execution, mut rotation: Rotation) -> Result<Rotation> {
-        let (genesis, count) = (&self.config.genesis, rotation.seats.len());
+        let (genesis, count) = (&self.rules.genesis, rotation.seats.len());
         let shares = rotation
             .answered
             .iter()
@@ -55,6 +55,7 @@ impl Ledger {
         let shares = shares.collect::<Result<Vec<_>>>()?;
         rotation.answered.iter().for_each(|seat| TRIAL_SHARES.remove(&mut run.state, seat));
         let (agreed, mut failing) = match self.combine(
+            run,
             rotation.blob,
             &rotation.round.trial_context(genesis.chain_id),
             1,

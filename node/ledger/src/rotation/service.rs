@@ -23,7 +23,7 @@ fn is_scheduled(
 ) -> Result<bool, Fault> {
     let since = abandoned.map_or(EPOCH.require(state, &())?.since, |rotation| rotation.updated);
     let elapsed = height(state)? - since;
-    Ok(ledger.config.genesis.epoch_blocks.is_some_and(|blocks| elapsed >= blocks))
+    Ok(ledger.rules.genesis.epoch_blocks.is_some_and(|blocks| elapsed >= blocks))
 }
 
 /// The seats' sealing keys. A seat whose candidate has been removed has none, and gets nothing.
@@ -72,7 +72,7 @@ impl Ledger {
         self: &Arc<Self>,
         make_trial: impl Fn() -> Result<(u8, Vec<u8>), Fault> + Send + 'static,
     ) -> Result<(), Fault> {
-        let genesis = &self.config.genesis;
+        let genesis = &self.rules.genesis;
         let patience =
             PATIENCE + Duration::from_secs((genesis.dealing_bytes() / BYTES_A_SECOND) as u64);
         let mut progress = (0, Instant::now());
