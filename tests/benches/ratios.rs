@@ -6,8 +6,14 @@
 mod budgets;
 #[path = "ratios/dispatch.rs"]
 mod dispatch;
+#[path = "../../node/evm/tests/emitter/mod.rs"]
+mod emitter;
 #[path = "ratios/harness.rs"]
 mod harness;
+#[path = "ratios/load.rs"]
+mod load;
+#[path = "../support/nats.rs"]
+mod nats;
 #[path = "ratios/operations.rs"]
 mod operations;
 #[path = "ratios/paper.rs"]
@@ -16,15 +22,19 @@ mod paper;
 mod programs;
 #[path = "ratios/reveal.rs"]
 mod reveal;
+#[path = "ratios/solidity.rs"]
+mod solidity;
 
 fn main() {
     let bench = harness::Bench::from_arguments();
     if bench.asks_for("budgets") {
         budgets::report().expect("a network");
     }
+    load::rows(&bench).expect("a network");
     reveal::profiles(&bench);
     operations::bootstrap(&bench);
     programs::rows(&bench);
+    solidity::row(&bench);
     reveal::rows(&bench);
     paper::rows(&bench);
     dispatch::rows(&bench);

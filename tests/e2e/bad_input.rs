@@ -1,10 +1,15 @@
 //! Each bad input names its cause, and leaves the node up and the state as it was.
 
 use fhenode_client::checked;
+use fhenode_devnet::ADMINISTRATOR;
 use fhenode_types::api::Submission;
+use fhenode_types::sealing::SealingKey;
 use fhenode_types::{Action, Bytes, Hash, Payload, Refusal, code};
+use rand::SeedableRng;
+use rand::rngs::StdRng;
 use reqwest::StatusCode;
 
+use crate::mutation::mutate;
 use crate::*;
 
 /// Sends a request that must get a 4xx status and the one error shape.
@@ -141,5 +146,63 @@ async fn bad_input_is_refused_and_changes_nothing() -> Result<()> {
         );
     }
     assert!(schemas.get("Payload").is_some());
+    network.stop().await
+}
+
+#[tokio::test]
+async fn mutated_transactions_and_shares_never_fault_the_node() -> Result<()> {
+    let turn = Turn::take().await?;
+    let mut network = turn.network().await?;
+    let (client, (token, alice)) = (network.client.clone(), funded(&network, 10).await?);
+    let (folder, key) = (network.launch.folder.clone(), SealingKey::generate().public());
+    let (member, administrator) =
+        (folder.member(0).account()?, folder.wallet().get(ADMINISTRATOR)?);
+    network.cast_seats(&[0, 1, 2], Role::Offline).await?;
+    let moved = client.call(&alice, &token, "transfer", pay(&member, 1)).await?.value.0;
+    let request = client.call(&alice, &token, "disclose", Args::new()).await?.requests[0];
+    network.await_answers(&[3, 4, 5, 6, 7]).await?;
+
+    let (contract, round, share) =
+        (token.address, json!({"epoch": 1, "number": 0}), Bytes(vec![0xff; 544]));
+    let samples = [
+        (
+            &alice,
+            json!({"deploy": {"kind": "auction", "args": {"bits": 10, "token": contract, "deadline": 5}}}),
+        ),
+        (
+            &alice,
+            json!({"deploy": {"kind": "oracle", "args": {"bits": 8, "reporters": [contract]}}}),
+        ),
+        (
+            &alice,
+            json!({"call": {"contract": contract, "method": "burn", "args": {"amount": moved}}}),
+        ),
+        (&alice, json!({"read": {"contract": contract, "method": "supply", "reader_key": key}})),
+        (&alice, json!({"reveal": {"handles": [moved["handle"]]}})),
+        (&alice, json!({"close": {"request": 1}})),
+        (&member, json!({"share": {"request": request, "epoch": 0, "share": share}})),
+        (&member, json!({"enrol": {"epoch": 1, "sealing_key": key}})),
+        (&member, json!({"deal": {"round": round}})),
+        (&member, json!({"prove": {"round": round, "share": share}})),
+        (&administrator, json!({"remove": {"candidate": contract}})),
+    ];
+    let (mut rng, mut sent) = (StdRng::seed_from_u64(6), 0);
+    for (account, action) in samples.iter().cycle().take(20_000) {
+        let Ok(action) = serde_json::from_slice(&mutate(&mut rng, action.to_string().as_bytes()))
+        else {
+            continue;
+        };
+        let submission = client.sign(account, client.nonce(account.address()).await?, action, None);
+        if let Err(refusal) = client.submit(&submission).await {
+            assert!(
+                ![code::NODE_FAULT, code::UNREACHABLE].contains(&refusal.code.as_str()),
+                "{refusal}"
+            );
+        }
+        sent += 1;
+    }
+    assert!(sent > 500, "{sent}");
+    network.cast_seats(&[1, 2], Role::Honest).await?;
+    assert_eq!(client.read(None, &token, "disclosed", of(&alice)).await?, 999);
     network.stop().await
 }

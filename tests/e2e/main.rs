@@ -4,9 +4,17 @@ mod bad_input;
 mod command_line;
 mod crash;
 mod dispatch;
+mod faults;
+mod limits;
+#[path = "../support/mutation.rs"]
+mod mutation;
+#[path = "../support/nats.rs"]
+mod nats;
 mod reveals;
 mod rotation;
 mod vectors;
+mod web;
+mod workers;
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;

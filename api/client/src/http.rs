@@ -28,8 +28,8 @@ impl Http {
         })?;
         let mut builder = reqwest::Client::builder()
             .connect_timeout(Duration::from_secs(10))
-            // The node closes idle connections after 10 s, which must not race with a request.
-            .pool_idle_timeout(Duration::from_secs(5));
+            // The node closes idle connections after a minute, which must not race with a request.
+            .pool_idle_timeout(Duration::from_secs(30));
         if matches!(base.host_str(), Some("127.0.0.1" | "0.0.0.0" | "localhost" | "[::1]")) {
             builder = builder.no_proxy();
         }

@@ -37,6 +37,7 @@ pub struct Client {
     genesis: Arc<Genesis>,
     input_key: Arc<OnceCell<Arc<InputKey>>>,
     committee: Arc<OnceCell<Arc<Committee>>>,
+    turns: Arc<transactions::Turns>,
     /// Told what the client is waiting for.
     pub progress: Progress,
     /// How long a read waits with no new share before it gives up. Computing is always awaited.
@@ -56,6 +57,7 @@ impl Client {
             genesis: Arc::new(genesis),
             input_key: Arc::default(),
             committee: Arc::default(),
+            turns: Arc::default(),
             progress: Arc::new(|_| {}),
             patience: Duration::from_secs(30),
         })

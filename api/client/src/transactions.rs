@@ -1,11 +1,16 @@
 //! Signing and sending.
 
+use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use fhenode_types::api::{Deployed, ENVELOPE_HEADER, Submission};
 use fhenode_types::{
-    Access, Account, Action, Args, Bytes, Hash, Payload, Receipt, Refusal, code, input_binding,
+    Access, Account, Action, Address, Args, Bytes, Hash, Payload, Receipt, Refusal, code,
+    input_binding,
 };
+
+use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use crate::{Client, Result, compute};
 
@@ -13,6 +18,20 @@ use crate::{Client, Result, compute};
 const NONCE_RACES: usize = 16;
 /// A larger blob is uploaded as it is, not in base64.
 const INLINE_BYTES: usize = 256 << 10;
+
+/// One client's sends from one account go in turn, so that they do not race for its nonce.
+#[derive(Default)]
+pub struct Turns(Mutex<HashMap<Address, Arc<Mutex<()>>>>);
+
+impl Turns {
+    async fn take(&self, account: Address) -> OwnedMutexGuard<()> {
+        let mut turns = self.0.lock().await;
+        turns.retain(|_, turn| Arc::strong_count(turn) > 1);
+        let turn = turns.entry(account).or_default().clone();
+        drop(turns);
+        turn.lock_owned().await
+    }
+}
 
 /// The receipt, or the reason for which its transaction was reverted.
 pub fn checked(receipt: Receipt) -> Result<Receipt> {
@@ -65,13 +84,17 @@ impl Client {
     ) -> Result<Receipt> {
         let mut races = 0;
         loop {
+            // For one attempt, as another send may be what makes room for this one.
+            let turn = self.turns.take(account.address()).await;
             let submission = self.sign(
                 account,
                 self.nonce(account.address()).await?,
                 action.clone(),
                 blob.clone(),
             );
-            match self.submit(&submission).await {
+            let outcome = self.submit(&submission).await;
+            drop(turn);
+            match outcome {
                 Err(refusal) if refusal.code == code::BAD_NONCE && races < NONCE_RACES => {
                     races += 1
                 }

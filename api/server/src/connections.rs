@@ -20,8 +20,9 @@ const MAX_CONNECTIONS: u64 = 2048;
 const MAX_CONNECTIONS_A_HOST: usize = 128;
 /// Files that the node needs for itself. A connection may take two.
 const RESERVED_FILES: u64 = 256;
-/// For a request's head to arrive, and so also for an idle connection.
-const HEAD_PATIENCE: Duration = Duration::from_secs(10);
+/// For a request's head to arrive, and so also for an idle connection, whose client may be busy
+/// with a proof in WebAssembly.
+const HEAD_PATIENCE: Duration = Duration::from_secs(60);
 /// For a client to take more of a reply.
 const READER_PATIENCE: Duration = Duration::from_secs(30);
 /// An upload's head holds its whole payload, in base64.

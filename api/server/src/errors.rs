@@ -52,9 +52,8 @@ pub async fn reshape(response: Response) -> Response {
         StatusCode::NOT_FOUND | StatusCode::METHOD_NOT_ALLOWED => {
             Refusal::new(code::NOT_FOUND, "no such route; /openapi.json lists them")
         }
-
         _ if text.is_empty() => Refusal::new(code::MALFORMED, "the request is malformed"),
         _ => Refusal::new(code::MALFORMED, String::from_utf8_lossy(&text)),
     };
-    (status, Json(refusal)).into_response()
+    Failure(refusal).into_response()
 }

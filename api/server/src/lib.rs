@@ -3,6 +3,7 @@
 mod bulk;
 mod connections;
 mod errors;
+mod explorer;
 mod lists;
 mod routes;
 mod waiting;

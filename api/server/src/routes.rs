@@ -20,13 +20,13 @@ use utoipa::{IntoParams, OpenApi};
 
 use crate::errors::{Failure, reshape};
 use crate::waiting::{Wait, ask};
-use crate::{Node, Reply, bulk, lists};
+use crate::{Node, Reply, bulk, explorer, lists};
 
 pub type Shared = State<Arc<dyn Node>>;
 pub type Answer<T> = Result<Json<T>, Failure>;
 
 pub fn router(node: Arc<dyn Node>) -> Router {
-    Router::new()
+    explorer::router()
         .route("/openapi.json", get(async || Json(document())))
         .route("/genesis", get(genesis))
         .route("/keys/{name}", get(bulk::key))
@@ -202,7 +202,7 @@ async fn settled(
 }
 
 /// Makes a public read, with the arguments as the body, once earlier requests are settled.
-#[utoipa::path(post, path = "/contracts/{contract}/reads/{method}", params(("contract" = String, Path), ("method" = String, Path), Before, Wait), request_body = Object, responses((status = 200, body = fhenode_types::Json)))]
+#[utoipa::path(post, path = "/contracts/{contract}/reads/{method}", params(("contract" = String, Path), ("method" = String, Path), Before, Wait), request_body = std::collections::BTreeMap<String, fhenode_types::Json>, responses((status = 200, body = fhenode_types::Json)))]
 async fn read(
     State(node): Shared,
     Path((name, method)): Path<(String, String)>,

@@ -144,6 +144,20 @@ pub enum Command {
         #[command(subcommand)]
         role: crate::dispatch::Role,
     },
+    /// Run Solidity FHEVM contracts and their Hardhat tests on real encryption
+    #[command(
+        after_help = "Example, in a Hardhat project:\n  fhenode evm\n  npx hardhat test --network localhost"
+    )]
+    Evm {
+        /// The Ethereum development chain [default: start Hardhat's node or anvil]
+        #[arg(long, value_name = "URL")]
+        host: Option<String>,
+        /// The loopback port to listen on; 0 picks one
+        #[arg(long, default_value_t = 8545)]
+        port: u16,
+        #[command(flatten)]
+        founding: Founding,
+    },
     /// Show the parameter set for a committee, and what it takes
     #[command(after_help = "Example:\n  fhenode params --threshold 5 --members 12")]
     Params {
@@ -217,7 +231,11 @@ impl Command {
     pub fn serves(&self) -> bool {
         matches!(
             self,
-            Self::Dev { .. } | Self::Node { .. } | Self::Member { .. } | Self::Worker { .. }
+            Self::Dev { .. }
+                | Self::Evm { .. }
+                | Self::Node { .. }
+                | Self::Member { .. }
+                | Self::Worker { .. }
         )
     }
 }

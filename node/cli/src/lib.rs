@@ -4,6 +4,7 @@ mod arguments;
 mod committee;
 mod dispatch;
 mod everyday;
+mod evm;
 mod output;
 mod processes;
 mod scenarios;
@@ -120,6 +121,7 @@ async fn perform(session: &Session, command: Command) -> Result<()> {
         Command::Worker { nats, threads, no_preproc, node } => {
             processes::worker(session, &node, &nats, !no_preproc, threads).await
         }
+        Command::Evm { host, port, founding } => evm::serve(session, host, port, founding).await,
         Command::Verify => processes::verify(session).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -123,7 +123,7 @@ pub async fn dev(session: &Session, founding: Founding, serving: Serving) -> Res
     let folder = session.folder.0.display();
     let text = format!(
         "A node and {} seated members are running, and any {} shares settle a request.\n\n\
-         URL       {url}  (the API is at /openapi.json)\nFolder    {folder}\nAccounts\n{listing}\n\
+         URL       {url}  (the explorer; the API is at /openapi.json)\nFolder    {folder}\nAccounts\n{listing}\n\
          In another terminal, with the same --data-dir:\n  \
          fhenode deploy token --as issuer --name usd bits=64\n  \
          fhenode call usd.mint --as issuer to=alice amount=100\n  \

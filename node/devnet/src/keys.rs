@@ -8,6 +8,7 @@ use fhenode_client::{Client, Progress};
 use fhenode_contracts::Registry;
 use fhenode_contracts::builtin::Dispatch;
 use fhenode_coprocessor::LocalWorker;
+use fhenode_evm::Mirror;
 use fhenode_fhe::{Engine, Error, EvaluationKey, InputKey};
 use fhenode_ledger::{Rules, Verifier};
 use fhenode_store::write_durably;
@@ -86,6 +87,7 @@ impl Keys {
                 verifier,
             });
         }
+        let registry = if genesis.solidity { Registry::default().with(Mirror) } else { registry };
         let scheme = Scheme::new(genesis.params.clone());
         let key = PublicKey::from_bytes(&scheme, &self.read(files::COMMITTEE)?)?;
         Ok(Rules {

@@ -70,11 +70,10 @@ pub fn close(run: &mut Execution, id: u64, sender: Address) -> Result<()> {
         code::NOT_ALLOWED,
         "only its reader may close a request before it expires",
     )?;
-    require(
-        request.stage != Stage::Closed,
-        code::CLOSED,
-        format_args!("request {id} is already closed"),
-    )?;
+    // The last share often closes it just before its reader does.
+    if request.stage == Stage::Closed {
+        return Ok(());
+    }
     Ok(run.settle_request(request)?)
 }
 

@@ -133,7 +133,7 @@ pub enum Action {
         #[serde(default)]
         name: Option<String>,
         #[serde(default)]
-        #[schema(value_type = Object)]
+        #[schema(value_type = BTreeMap<String, Json>)]
         args: Args,
     },
     /// Calls a method. An encrypted argument is `"input"`, for the blob's next entry in the order
@@ -142,7 +142,7 @@ pub enum Action {
         contract: Address,
         method: String,
         #[serde(default)]
-        #[schema(value_type = Object)]
+        #[schema(value_type = BTreeMap<String, Json>)]
         args: Args,
     },
     /// Makes a private read. Shares are sealed to `reader_key`.
@@ -150,7 +150,7 @@ pub enum Action {
         contract: Address,
         method: String,
         #[serde(default)]
-        #[schema(value_type = Object)]
+        #[schema(value_type = BTreeMap<String, Json>)]
         args: Args,
         reader_key: Bytes,
     },

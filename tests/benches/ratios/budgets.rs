@@ -10,7 +10,7 @@ use serde_json::json;
 
 const TRANSFERS: u64 = 100;
 
-fn disk_bytes(path: &Path) -> Result<u64> {
+pub fn disk_bytes(path: &Path) -> Result<u64> {
     use std::os::unix::fs::MetadataExt;
     match path.is_dir() {
         true => path.read_dir()?.map(|entry| disk_bytes(&entry?.path())).sum(),
@@ -18,7 +18,7 @@ fn disk_bytes(path: &Path) -> Result<u64> {
     }
 }
 
-fn peak_megabytes(pid: u32) -> Result<u64> {
+pub fn peak_megabytes(pid: u32) -> Result<u64> {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status"))?;
     let kibibytes =
         status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"));

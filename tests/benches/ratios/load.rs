@@ -1,0 +1,171 @@
+//! Transfers through HTTP against the real binary, in process and on workers. These rows run only
+//! when a filter asks for them.
+
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use fhenode_client::{Client, checked};
+use fhenode_devnet::{Launch, Network};
+use fhenode_types::api::Submission;
+use fhenode_types::{Account, Action, Args};
+use serde_json::{Value, json};
+use tokio::process::Command;
+use tokio::task::JoinSet;
+
+use crate::budgets::{disk_bytes, peak_megabytes};
+use crate::harness::{Bench, cpu_seconds, ticks_in};
+use crate::nats::{Nats, start_worker};
+
+const BINARY: &str = env!("CARGO_BIN_EXE_fhenode");
+const SENDERS: usize = 20;
+/// Each has one transaction in flight, which is several times what the coprocessor can keep up with.
+const CLIENTS: usize = 4;
+
+fn object(value: Value) -> Args {
+    value.as_object().cloned().unwrap_or_default()
+}
+
+/// The CPU time of the threads that do cryptography.
+fn cryptography_seconds(pid: u32) -> Result<f64> {
+    let threads = std::fs::read_dir(format!("/proc/{pid}/task"))?.flatten();
+    let stats =
+        threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("stat")).ok());
+    Ok(stats
+        .filter(|stat| stat.contains("(fhe)") || stat.contains("(proofs)"))
+        .map(|stat| ticks_in(&stat))
+        .sum())
+}
+
+async fn drain(client: &Client) -> Result<()> {
+    while client.status().await?.backlog > 0 {
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+    Ok(())
+}
+
+/// Each sender pays two payees of its own in turn, all of whom have a balance already.
+async fn measure(network: &Network, transfers: usize) -> Result<Value> {
+    let (client, issuer) = (&network.client, Account::generate());
+    let token = client.deploy(&issuer, "token", None, object(json!({"bits": 64}))).await?;
+    let call = |method: &str, to: &Account| Action::Call {
+        contract: token.address,
+        method: method.into(),
+        args: object(json!({"to": to.address(), "amount": "input"})),
+    };
+    let prove = async |account, amount: u64| {
+        let args = object(json!({"to": issuer.address(), "amount": amount}));
+        anyhow::Ok(client.prepare(account, &token, "transfer", args).await?.1)
+    };
+    let parties: Vec<[Account; 3]> =
+        (0..SENDERS).map(|_| [(); 3].map(|()| Account::generate())).collect();
+    let (grant, mut proofs) = (prove(&issuer, 1000).await?, Vec::new());
+    for party in &parties {
+        proofs.push(prove(&party[0], 1).await?);
+        for account in party {
+            client.send(&issuer, call("mint", account), grant.clone()).await?;
+        }
+    }
+    let mut queues: Vec<Vec<Submission>> = vec![Vec::new(); CLIENTS];
+    for (round, sender) in (0..transfers).map(|number| (number / SENDERS, number % SENDERS)) {
+        let (party, proof) = (&parties[sender], proofs[sender].clone());
+        queues[sender % CLIENTS].push(client.sign(
+            &party[0],
+            round as u64,
+            call("transfer", &party[1 + round % 2]),
+            proof,
+        ));
+    }
+    drain(client).await?;
+
+    let (node, folder) = (network.node_pid().context("no node")?, &network.launch.folder.0);
+    let gauges = || {
+        let all = network.member_pids().into_iter().chain([node]).map(cpu_seconds).sum();
+        let disk = disk_bytes(&folder.join("chain"))? + disk_bytes(&folder.join("blobs"))?;
+        anyhow::Ok((cryptography_seconds(node)?, all, disk))
+    };
+    let (before, started, mut clients): ((_, f64, _), _, _) =
+        (gauges()?, Instant::now(), JoinSet::new());
+    for queue in queues {
+        let client = client.clone();
+        clients.spawn(async move {
+            let mut latencies = Vec::new();
+            for submission in queue {
+                let sent = Instant::now();
+                checked(client.submit(&submission).await?)?;
+                latencies.push(sent.elapsed().as_secs_f64());
+            }
+            anyhow::Ok(latencies)
+        });
+    }
+    let mut latencies = clients.join_all().await.into_iter().collect::<Result<Vec<_>>>()?.concat();
+    let (admitted, backlog) = (started.elapsed().as_secs_f64(), client.status().await?.backlog);
+    drain(client).await?;
+    let (seconds, after) = (started.elapsed().as_secs_f64(), gauges()?);
+
+    let paid = transfers / SENDERS;
+    for (account, balance) in
+        parties[SENDERS - 1].iter().zip([1000 - paid, 1000 + paid.div_ceil(2), 1000 + paid / 2])
+    {
+        assert_eq!(
+            client
+                .read(Some(account), &token, "balance", object(json!({"of": account.address()})))
+                .await?,
+            balance
+        );
+    }
+    latencies.sort_by(f64::total_cmp);
+    let percentile = |percent: usize| latencies[(transfers * percent).div_ceil(100) - 1];
+    Ok(json!({
+        "seconds": seconds, "transfers_a_second": transfers as f64 / seconds, "receipts_a_second": transfers as f64 / admitted,
+        "receipt_p50_s": percentile(50), "receipt_p99_s": percentile(99), "backlog": backlog,
+        "cryptography_share": (after.0 - before.0) / (after.1 - before.1),
+        "node_cpu_s": after.1 - before.1, "proof_or_fhe_cpu_s": after.0 - before.0,
+        "node_mb": peak_megabytes(node)?, "disk_mb": after.2 as f64 / 1e6,
+    }))
+}
+
+#[tokio::main]
+pub async fn rows(bench: &Bench) -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    let launch = |name: &str| Launch {
+        keys: Some(scratch.path().join("keys")),
+        ..Launch::new(BINARY.into(), scratch.path().join(name))
+    };
+    let in_process = async |name: &str, transfers| {
+        let network = launch(name).start().await?;
+        let report = measure(&network, transfers).await?;
+        network.stop().await.map(|()| report)
+    };
+    for (name, transfers) in [("load-small", 100), ("load-large", 1000)] {
+        if bench.asks_for(name) {
+            let mut report = in_process(name, transfers).await?;
+            report["name"] = name.into();
+            println!("{report}");
+        }
+    }
+    if bench.asks_for("workers") {
+        let (alone, nats) = (in_process("alone", 400).await?, Nats::start().await?);
+        let (network, mut workers) =
+            (Launch { nats: Some(nats.url()), ..launch("workers") }.start().await?, Vec::new());
+        for core in ["0", "1"] {
+            // A core each, or the threads of a worker's lanes could add up to more.
+            let mut command = Command::new("taskset");
+            command
+                .args(["-c", core, BINARY, "worker", "--threads", "1", "--data-dir"])
+                .arg(&network.launch.folder.0);
+            workers.push(start_worker(command.stderr(Stdio::null()), &network.launch).await?);
+        }
+        let shared = measure(&network, 400).await?;
+        let ratio = alone["seconds"]
+            .as_f64()
+            .zip(shared["seconds"].as_f64())
+            .map(|(alone, shared)| alone / shared);
+        println!(
+            "{}",
+            json!({"name": "workers", "ratio": ratio, "in_process": alone, "on_workers": shared})
+        );
+        network.stop().await?;
+    }
+    Ok(())
+}
