@@ -8,6 +8,8 @@ mod budgets;
 mod dispatch;
 #[path = "../../node/evm/tests/emitter/mod.rs"]
 mod emitter;
+#[path = "ratios/features.rs"]
+mod features;
 #[path = "ratios/harness.rs"]
 mod harness;
 #[path = "ratios/load.rs"]
@@ -29,6 +31,9 @@ fn main() {
     let bench = harness::Bench::from_arguments();
     if bench.asks_for("budgets") {
         budgets::report().expect("a network");
+    }
+    if bench.asks_for("features") {
+        features::report().expect("a network");
     }
     load::rows(&bench).expect("a network");
     reveal::profiles(&bench);

@@ -137,3 +137,29 @@ async fn a_users_contract_gets_the_whole_command_line() -> Result<()> {
     assert!(succeeded && text.contains("poll.tallies() -> [1,0,2]"), "{text}");
     Ok(())
 }
+
+#[tokio::test]
+async fn every_command_has_an_example_and_a_completion() -> Result<()> {
+    let run = async |words: &[String], last: &str| {
+        outcome(Command::new(BINARY).args(words).arg(last)).await
+    };
+    let (script, mut left) = (run(&["completions".into()], "bash").await?.1, vec![Vec::new()]);
+    while let Some(words) = left.pop() {
+        let help = run(&words, "--help").await?.1;
+        assert!(
+            help.contains(format!("\n  fhenode {}", words.join(" ")).trim_end())
+                || help.contains("<(fhenode completions"),
+            "{help}"
+        );
+        let listed = help
+            .lines()
+            .skip_while(|line| *line != "Commands:")
+            .skip(1)
+            .map_while(|line| line.split_whitespace().next());
+        for name in listed.filter(|name| *name != "help") {
+            assert!(script.contains(name));
+            left.push([words.clone(), vec![name.into()]].concat());
+        }
+    }
+    Ok(())
+}

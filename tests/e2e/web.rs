@@ -49,15 +49,15 @@ async fn the_explorer_the_openapi_file_and_the_typescript_client_work() -> Resul
     dispatch::solve(&network.launch, &url, &dispatch::Input::parse(demo::GRID)?, &[]).await?;
     network.rotate().await?;
     let (alice, bob, bits) = (Account::generate(), Account::generate(), args(json!({"bits": 64})));
-    let token = client.deploy(&alice, "token", Some("usd"), bits.clone()).await?;
+    client
+        .deploy(&bob, "token", Some("<img src=x onerror=alert(1)>"), bits.clone())
+        .await
+        .expect_err("a bad name");
+    let token = client.deploy(&alice, "token", Some("usd"), bits).await?;
     client.call(&alice, &token, "mint", pay(&alice, 1000)).await?;
     client.call(&alice, &token, "transfer", pay(&bob, 10)).await?;
     client.read(Some(&bob), &token, "balance", of(&bob)).await?;
     let transfer = client.call(&alice, &token, "transfer", pay(&bob, 20)).await?.transaction;
-    client
-        .deploy(&bob, "token", Some("<img src=x onerror=alert(1)>"), bits)
-        .await
-        .expect_err("a bad name");
     network.cast_seats(&[1, 4, 5, 7], Role::Offline).await?;
     network.cast_seats(&[2], Role::Corrupt).await?;
     client.call(&alice, &token, "disclose", Args::new()).await?;

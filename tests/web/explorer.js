@@ -29,7 +29,7 @@ assert.equal(await newest.locator(".answered").count(), 6);
 await see("[data-request]", "sealed to one reader");
 await see("[data-epoch='1']", "sitting");
 await see("#dispatch .row", /solved.*iterations/);
-await see("#summary", "on 1 worker");
+await see("#summary", /4 of 8.*on 1 worker/);
 
 await page.goto(`${url}/#tx=${transfer}`);
 await see("#transaction", "Computed.");

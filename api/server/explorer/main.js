@@ -18,7 +18,7 @@ function summary({ height, epoch, backlog, coprocessor, open_requests }, genesis
   const top = Math.max(1, ...backlogs);
   const points = backlogs.map((value, index) => `${2 * index},${19 - (18 * value) / top}`).join(" ");
   const trend = h("svg", { width: 120, height: 20, "aria-hidden": true }, h("polyline", { points }));
-  const { threshold } = /** @type {{threshold?: number}} */ (genesis.params);
+  const { t: threshold } = /** @type {{t?: number}} */ (genesis.params);
   /** @type {[string, ...import("./page.js").Child[]][]} */
   const figures = [
     ["Height", height],

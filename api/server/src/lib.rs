@@ -5,6 +5,7 @@ mod connections;
 mod errors;
 mod explorer;
 mod lists;
+mod openapi;
 mod routes;
 mod waiting;
 

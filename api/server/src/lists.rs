@@ -36,25 +36,25 @@ impl Paging {
 }
 
 /// Blocks, by height.
-#[utoipa::path(get, path = "/blocks", params(Paging), responses((status = 200, description = "A page.", body = Page<Block>)))]
+#[utoipa::path(get, path = "/blocks", params(Paging), responses((status = 200, body = Page<Block>)))]
 pub async fn blocks(State(node): Shared, Query(paging): Query<Paging>) -> Answer<Page<Block>> {
     Ok(Json(ask(&node, move |node| node.blocks(paging)).await?))
 }
 
 /// Reveal requests, by id.
-#[utoipa::path(get, path = "/requests", params(Paging), responses((status = 200, description = "A page.", body = Page<Request>)))]
+#[utoipa::path(get, path = "/requests", params(Paging), responses((status = 200, body = Page<Request>)))]
 pub async fn requests(State(node): Shared, Query(paging): Query<Paging>) -> Answer<Page<Request>> {
     Ok(Json(ask(&node, move |node| node.requests(paging)).await?))
 }
 
 /// Committees, by epoch.
-#[utoipa::path(get, path = "/epochs", params(Paging), responses((status = 200, description = "A page.", body = Page<Epoch>)))]
+#[utoipa::path(get, path = "/epochs", params(Paging), responses((status = 200, body = Page<Epoch>)))]
 pub async fn epochs(State(node): Shared, Query(paging): Query<Paging>) -> Answer<Page<Epoch>> {
     Ok(Json(ask(&node, move |node| node.epochs(paging)).await?))
 }
 
 /// Contracts, in the order of their blocks.
-#[utoipa::path(get, path = "/contracts", params(Paging), responses((status = 200, description = "A page.", body = Page<Deployed>)))]
+#[utoipa::path(get, path = "/contracts", params(Paging), responses((status = 200, body = Page<Deployed>)))]
 pub async fn contracts(
     State(node): Shared,
     Query(paging): Query<Paging>,
@@ -63,7 +63,7 @@ pub async fn contracts(
 }
 
 /// A transaction's operations. It waits until they are computed.
-#[utoipa::path(get, path = "/transactions/{id}/graph", params(("id" = Hash, Path), Paging, Wait), responses((status = 200, description = "The graph.", body = Graph)))]
+#[utoipa::path(get, path = "/transactions/{id}/graph", params(("id" = Hash, Path), Paging, Wait), responses((status = 200, body = Graph)))]
 pub async fn graph(
     State(node): Shared,
     Path(id): Path<Hash>,

@@ -10,24 +10,22 @@ use axum::{Json, Router, middleware};
 use fhenode_types::api::{
     AccountState, Answers, Deployed, Health, Included, Status, Submission, Tasks,
 };
-use fhenode_types::{
-    Address, Args, Block, Genesis, Hash, Interface, Payload, Receipt, Refusal, code,
-};
+use fhenode_types::{Address, Args, Block, Genesis, Hash, Interface, Receipt, Refusal, code};
 use serde::Deserialize;
 use serde_json::Value;
-use utoipa::openapi::{ContentBuilder, Ref, ResponseBuilder};
-use utoipa::{IntoParams, OpenApi};
+
+use utoipa::IntoParams;
 
 use crate::errors::{Failure, reshape};
 use crate::waiting::{Wait, ask};
-use crate::{Node, Reply, bulk, explorer, lists};
+use crate::{Node, Reply, bulk, explorer, lists, openapi};
 
 pub type Shared = State<Arc<dyn Node>>;
 pub type Answer<T> = Result<Json<T>, Failure>;
 
 pub fn router(node: Arc<dyn Node>) -> Router {
     explorer::router()
-        .route("/openapi.json", get(async || Json(document())))
+        .route("/openapi.json", get(async || Json(openapi::document())))
         .route("/genesis", get(genesis))
         .route("/keys/{name}", get(bulk::key))
         .route("/blobs/{hash}", get(bulk::blob))
@@ -56,70 +54,23 @@ pub fn router(node: Arc<dyn Node>) -> Router {
         .with_state(node)
 }
 
-#[derive(OpenApi)]
-#[openapi(
-    info(title = "fhenode", description = "A confidential-contract chain."),
-    paths(
-        genesis,
-        bulk::key,
-        bulk::blob,
-        status,
-        health,
-        metrics,
-        lists::blocks,
-        lists::requests,
-        lists::epochs,
-        lists::contracts,
-        lists::graph,
-        account,
-        kinds,
-        contract,
-        settled,
-        read,
-        submit,
-        transaction,
-        block,
-        request,
-        tasks,
-        bulk::upload,
-        bulk::channel
-    ),
-    components(schemas(Payload, Refusal))
-)]
-struct Api;
-
-fn document() -> utoipa::openapi::OpenApi {
-    let content = ContentBuilder::new().schema(Some(Ref::from_schema_name("Refusal"))).build();
-    let failure = ResponseBuilder::new()
-        .description("Why it was not done.")
-        .content("application/json", content)
-        .build();
-    let mut document = Api::openapi();
-    for item in document.paths.paths.values_mut() {
-        for operation in item.get.iter_mut().chain(&mut item.post) {
-            operation.responses.responses.insert("default".into(), failure.clone().into());
-        }
-    }
-    document
-}
-
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct After {
+pub struct After {
     /// Wait for a state later than this height.
     after: Option<u64>,
 }
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Before {
+pub struct Before {
     /// Wait only for requests numbered below this. The default is all those made so far.
     before: Option<u64>,
 }
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Known {
+pub struct Known {
     /// The latest epoch whose start the member has acted on.
     epoch: Option<u64>,
 }
@@ -140,13 +91,13 @@ fn is_absent<T>(reply: &Reply<T>) -> bool {
 
 /// The network's fixed settings.
 #[utoipa::path(get, path = "/genesis", responses((status = 200, body = Genesis)))]
-async fn genesis(State(node): Shared) -> Json<Genesis> {
+pub async fn genesis(State(node): Shared) -> Json<Genesis> {
     Json(node.genesis().clone())
 }
 
 /// The chain as of now.
 #[utoipa::path(get, path = "/status", params(After, Wait), responses((status = 200, body = Status)))]
-async fn status(
+pub async fn status(
     State(node): Shared,
     Query(After { after }): Query<After>,
     Query(wait): Query<Wait>,
@@ -158,39 +109,39 @@ async fn status(
 
 /// Succeeds while the node can read and write its chain.
 #[utoipa::path(get, path = "/health", responses((status = 200, body = Health)))]
-async fn health(State(node): Shared) -> Answer<Health> {
+pub async fn health(State(node): Shared) -> Answer<Health> {
     let Status { height, coprocessor, .. } = ask(&node, |node| node.status()).await?;
     Ok(Json(Health { height, workers: coprocessor.workers }))
 }
 
 /// Counters, gauges and histograms for Prometheus.
 #[utoipa::path(get, path = "/metrics", responses((status = 200, content_type = "application/openmetrics-text")))]
-async fn metrics(State(node): Shared) -> Result<impl IntoResponse, Failure> {
+pub async fn metrics(State(node): Shared) -> Result<impl IntoResponse, Failure> {
     let kind = "application/openmetrics-text; version=1.0.0; charset=utf-8";
     Ok(([(header::CONTENT_TYPE, kind)], ask(&node, |node| node.metrics()).await?))
 }
 
 /// An account's next nonce.
 #[utoipa::path(get, path = "/accounts/{address}", params(("address" = Address, Path)), responses((status = 200, body = AccountState)))]
-async fn account(State(node): Shared, Path(address): Path<Address>) -> Answer<AccountState> {
+pub async fn account(State(node): Shared, Path(address): Path<Address>) -> Answer<AccountState> {
     Ok(Json(ask(&node, move |node| node.account(address)).await?))
 }
 
 /// The kinds of contract that can be deployed.
 #[utoipa::path(get, path = "/kinds", responses((status = 200, body = Vec<Interface>)))]
-async fn kinds(State(node): Shared) -> Json<Vec<Interface>> {
+pub async fn kinds(State(node): Shared) -> Json<Vec<Interface>> {
     Json(node.kinds())
 }
 
 /// A contract and its methods, by name or address.
 #[utoipa::path(get, path = "/contracts/{contract}", params(("contract" = String, Path)), responses((status = 200, body = Deployed)))]
-async fn contract(State(node): Shared, Path(name): Path<String>) -> Answer<Deployed> {
+pub async fn contract(State(node): Shared, Path(name): Path<String>) -> Answer<Deployed> {
     Ok(Json(ask(&node, move |node| node.contract(&name)).await?))
 }
 
 /// Succeeds once no earlier request can change a read of this contract. Ask before a private read.
 #[utoipa::path(get, path = "/contracts/{contract}/settled", params(("contract" = String, Path), Before, Wait), responses((status = 200, body = bool)))]
-async fn settled(
+pub async fn settled(
     State(node): Shared,
     Path(name): Path<String>,
     Query(before): Query<Before>,
@@ -203,7 +154,7 @@ async fn settled(
 
 /// Makes a public read, with the arguments as the body, once earlier requests are settled.
 #[utoipa::path(post, path = "/contracts/{contract}/reads/{method}", params(("contract" = String, Path), ("method" = String, Path), Before, Wait), request_body = std::collections::BTreeMap<String, fhenode_types::Json>, responses((status = 200, body = fhenode_types::Json)))]
-async fn read(
+pub async fn read(
     State(node): Shared,
     Path((name, method)): Path<(String, String)>,
     Query(before): Query<Before>,
@@ -229,7 +180,7 @@ pub async fn submit(State(node): Shared, Json(submission): Json<Submission>) -> 
 
 /// An included transaction and its receipt.
 #[utoipa::path(get, path = "/transactions/{id}", params(("id" = Hash, Path), Wait), responses((status = 200, body = Included)))]
-async fn transaction(
+pub async fn transaction(
     State(node): Shared,
     Path(id): Path<Hash>,
     Query(wait): Query<Wait>,
@@ -239,7 +190,7 @@ async fn transaction(
 
 /// A block. Wait for the next height to follow the chain.
 #[utoipa::path(get, path = "/blocks/{height}", params(("height" = u64, Path), Wait), responses((status = 200, body = Block)))]
-async fn block(
+pub async fn block(
     State(node): Shared,
     Path(height): Path<u64>,
     Query(wait): Query<Wait>,
@@ -249,7 +200,7 @@ async fn block(
 
 /// A reveal request and its shares.
 #[utoipa::path(get, path = "/requests/{id}", params(("id" = u64, Path), After, Wait), responses((status = 200, body = Answers)))]
-async fn request(
+pub async fn request(
     State(node): Shared,
     Path(id): Path<u64>,
     Query(After { after }): Query<After>,
@@ -263,7 +214,7 @@ async fn request(
 
 /// What a committee member has yet to do. It waits until there is something.
 #[utoipa::path(get, path = "/members/{address}/tasks", params(("address" = Address, Path), Known, After, Wait), responses((status = 200, body = Tasks)))]
-async fn tasks(
+pub async fn tasks(
     State(node): Shared,
     Path(member): Path<Address>,
     Query(Known { epoch }): Query<Known>,

@@ -40,8 +40,7 @@ fn rotate<T: Send>(
     lookups: &[Lookup],
     extract: impl Fn(usize, &Accumulator) -> T + Sync,
 ) -> Vec<T> {
-    let batches = lookups.len().div_ceil(BATCH).next_multiple_of(rayon::current_num_threads());
-    let size = lookups.len().div_ceil(batches.max(1)).max(1);
+    let size = fhenode_lanes::batch_size(lookups.len(), BATCH, rayon::current_num_threads());
     let run = |(number, batch): (usize, &[Lookup])| {
         let start = |(input, table, salt): &Lookup| Accumulator::new(table, input, *salt);
         let mut accumulators: Vec<_> = batch.iter().map(start).collect();

@@ -17,6 +17,11 @@ pub use transpose::transpose;
 /// Doubles in a [`Row`].
 pub const WIDTH: usize = 8;
 
+/// The size of batches, of at most `most` items, that share `count` evenly among `threads`.
+pub fn batch_size(count: usize, most: usize, threads: usize) -> usize {
+    count.div_ceil(count.div_ceil(most).next_multiple_of(threads).max(1)).max(1)
+}
+
 /// One cache line of doubles.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[repr(C, align(64))]

@@ -6,8 +6,9 @@ use fhenode_types::{Account, Action};
 use serde_json::json;
 
 use crate::Session;
-use crate::arguments::{CommitteeAction, Remote};
+use crate::arguments::CommitteeAction;
 use crate::everyday::connect;
+use crate::flags::Remote;
 
 pub fn params(session: &Session, shape: Shape) -> Result<()> {
     let (params, members, faults) = shape.resolve()?;

@@ -18,8 +18,8 @@ use itertools::Itertools;
 use serde_json::json;
 
 use crate::Session;
-use crate::arguments::{Remote, seconds};
 use crate::everyday::address_of;
+use crate::flags::{Remote, seconds};
 use crate::output::Output;
 
 const DEFAULT_CAP: u64 = 32_768;

@@ -10,7 +10,8 @@ use fhenode_types::{Address, Args, Param, Refusal, Type, code};
 use serde_json::{Value, json};
 
 use crate::Session;
-use crate::arguments::{AccountAction, Remote};
+use crate::arguments::AccountAction;
+use crate::flags::Remote;
 use crate::output::plain;
 
 pub async fn connect(session: &Session, node: &Remote) -> Result<Client> {

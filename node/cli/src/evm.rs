@@ -7,7 +7,7 @@ use serde_json::json;
 use tokio::net::TcpListener;
 
 use crate::Session;
-use crate::arguments::Founding;
+use crate::flags::Founding;
 
 pub async fn serve(
     session: &Session,

@@ -5,6 +5,7 @@ mod committee;
 mod dispatch;
 mod everyday;
 mod evm;
+mod flags;
 mod output;
 mod processes;
 mod scenarios;

@@ -9,7 +9,7 @@ use serde_json::json;
 use tokio::task::JoinSet;
 
 use crate::Session;
-use crate::arguments::{Founding, Remote, Serving};
+use crate::flags::{Founding, Remote, Serving};
 
 const DEV_ACCOUNTS: [&str; 3] = ["issuer", "alice", "bob"];
 

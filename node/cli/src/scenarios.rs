@@ -12,7 +12,7 @@ use fhenode_devnet::{Launch, Network, Shape, demo};
 use serde_json::json;
 
 use crate::Session;
-use crate::arguments::Founding;
+use crate::flags::Founding;
 use crate::output::{Output, plain};
 
 /// Starts throwaway networks, which share a dealing wherever their committees allow.

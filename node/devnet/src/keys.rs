@@ -14,6 +14,7 @@ use fhenode_ledger::{Rules, Verifier};
 use fhenode_store::write_durably;
 use fhenode_tulva::{PreprocKey, PublicKey, Scheme};
 use fhenode_types::{Genesis, Refusal, code, files};
+use tokio::sync::Mutex;
 
 use crate::DataDir;
 
@@ -24,9 +25,20 @@ pub struct Keys {
     input: std::sync::OnceLock<Arc<InputKey>>,
 }
 
+/// Proofs are checked in order of arrival, one for each two cores. In a shared pool, a thread that
+/// waits takes up later proofs, and the first receipt would wait for them all.
 fn verifier(key: Arc<InputKey>) -> Result<Verifier> {
-    let pool = rayon::ThreadPoolBuilder::new().thread_name(|_| "proofs".into()).build()?;
+    let pool = |_| {
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(2)
+            .thread_name(|_| "proofs".into())
+            .build()
+            .map(Mutex::new)
+    };
+    let pools = (0..std::thread::available_parallelism()?.get().div_ceil(2)).map(pool);
+    let (pools, arrivals) = (pools.collect::<Result<Vec<_>, _>>()?, AtomicUsize::new(0));
     Ok(Box::new(move |list, widths, binding| {
+        let pool = pools[arrivals.fetch_add(1, Ordering::Relaxed) % pools.len()].blocking_lock();
         pool.install(|| key.verify(list, widths, binding)).map_err(|cause| match cause {
             Error::BadProof => Refusal::new(code::BAD_PROOF, cause),
             Error::TooLarge => Refusal::new(code::TOO_LARGE, cause),

@@ -8,6 +8,8 @@ use fhenode_devnet::Launch;
 use fhenode_types::Account;
 use serde_json::json;
 
+use crate::harness::object;
+
 const TRANSFERS: u64 = 100;
 
 pub fn disk_bytes(path: &Path) -> Result<u64> {
@@ -32,7 +34,6 @@ pub async fn report() -> Result<()> {
         Launch::new(env!("CARGO_BIN_EXE_fhenode").into(), folder.path().into()).start().await?;
     let first_start = started.elapsed().as_secs_f64();
     let (client, alice) = (network.client.clone(), Account::generate());
-    let object = |value: serde_json::Value| value.as_object().cloned().unwrap_or_default();
     let token = client.deploy(&alice, "token", None, object(json!({"bits": 64}))).await?;
     client
         .call(&alice, &token, "mint", object(json!({"to": alice.address(), "amount": 1000})))

@@ -153,3 +153,7 @@ pub fn ticks_in(stat: &str) -> f64 {
     let fields = stat.rsplit_once(')').expect("a name").1.split_whitespace();
     fields.skip(11).take(2).map(|ticks| ticks.parse::<f64>().expect("ticks") / 100.0).sum()
 }
+
+pub fn object(value: Value) -> fhenode_types::Args {
+    value.as_object().cloned().unwrap_or_default()
+}

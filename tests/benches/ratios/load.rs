@@ -8,23 +8,19 @@ use anyhow::{Context, Result};
 use fhenode_client::{Client, checked};
 use fhenode_devnet::{Launch, Network};
 use fhenode_types::api::Submission;
-use fhenode_types::{Account, Action, Args};
+use fhenode_types::{Account, Action};
 use serde_json::{Value, json};
 use tokio::process::Command;
 use tokio::task::JoinSet;
 
 use crate::budgets::{disk_bytes, peak_megabytes};
-use crate::harness::{Bench, cpu_seconds, ticks_in};
+use crate::harness::{Bench, cpu_seconds, object, ticks_in};
 use crate::nats::{Nats, start_worker};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_fhenode");
 const SENDERS: usize = 20;
 /// Each has one transaction in flight, which is several times what the coprocessor can keep up with.
 const CLIENTS: usize = 4;
-
-fn object(value: Value) -> Args {
-    value.as_object().cloned().unwrap_or_default()
-}
 
 /// The CPU time of the threads that do cryptography.
 fn cryptography_seconds(pid: u32) -> Result<f64> {

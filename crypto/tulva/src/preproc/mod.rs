@@ -55,9 +55,11 @@ impl PreprocKey {
                 room
             };
             let group: Vec<_> = subtrees[roots.len()..].iter().take_while(join).collect();
-            let batches =
-                messages.len().div_ceil(BATCH).next_multiple_of(rayon::current_num_threads());
-            let batches = messages.par_chunks(messages.len().div_ceil(batches));
+            let batches = messages.par_chunks(fhenode_lanes::batch_size(
+                messages.len(),
+                BATCH,
+                rayon::current_num_threads(),
+            ));
             let mut rotated =
                 batches.flat_map_iter(|batch| self.rotate(batch)).collect::<Vec<_>>().into_iter();
             for (own, size) in group {
