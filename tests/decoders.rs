@@ -66,8 +66,10 @@ fn replay(bytes: &[u8]) -> impl Link {
     Tap(Cursor::new(bytes), io::sink(), Vec::new())
 }
 
+type Side<'a> = &'a (dyn Fn(&mut dyn Link) + Sync);
+
 /// What each of two sides reads from the other.
-fn record(sides: [&(dyn Fn(&mut dyn Link) + Sync); 2]) -> [Vec<u8>; 2] {
+fn record(sides: [Side; 2]) -> [Vec<u8>; 2] {
     let (near, far) = UnixStream::pair().expect("sockets");
     let run = |side: usize, stream: UnixStream| {
         let mut tap = Tap(&stream, &stream, Vec::new());

@@ -97,6 +97,8 @@ async fn floods_and_slow_clients_do_not_stop_others() -> Result<()> {
         }
     };
     assert_eq!(retry_after, "2");
+    client.call(&trudy, &wide, "disclose", Args::new()).await?;
+    assert_eq!(client.read(Some(&eve), &wide, "balance", of(&eve)).await?, 1);
     client.send(&alice, payment, proof).await?;
     assert_eq!(client.read(Some(&bob), &token, "balance", of(&bob)).await?, 2);
     assert!(client.status().await?.backlog > 10_000, "the flood's work still waits");
@@ -117,7 +119,7 @@ async fn floods_and_slow_clients_do_not_stop_others() -> Result<()> {
         ids.push(page["items"].as_array().expect("a list").len());
         before = page["next"].as_u64();
     }
-    assert_eq!(ids, [100, 30]);
+    assert_eq!(ids, [100, 32]);
     let metrics = http.get(format!("{url}/metrics")).send().await?.text().await?;
     assert!(
         metrics.contains("fhenode_transactions_total{outcome=\"rejected\"}")

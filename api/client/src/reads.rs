@@ -1,6 +1,6 @@
 //! Reads and reveals, which wait for the coprocessor and the committee.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use fhenode_tulva::{Opening, Outcome, Share};
 use fhenode_types::api::{Answers, Deployed};
@@ -15,6 +15,8 @@ use crate::{Client, Result, compute};
 
 /// Seconds that one query waits at the node, which is how often progress is renewed.
 const WAIT: u64 = 2;
+/// Between tries of a private read that needs a public request's values.
+const RETRY: Duration = Duration::from_millis(250);
 
 /// Tells a wait that is getting somewhere from one that is stuck.
 struct Watch<'a> {
@@ -55,7 +57,7 @@ impl Client {
         }
     }
 
-    /// Makes a read, after the requests made before it. A private one needs a `reader`.
+    /// Makes a read, after the callbacks of the requests made before it. A private one needs a `reader`.
     pub async fn read(
         &self,
         reader: Option<&Account>,
@@ -87,7 +89,14 @@ impl Client {
             args,
             reader_key: key.public(),
         };
-        let receipt = self.send(reader, action, None).await?;
+        let attempt = async || {
+            let outcome = self.send(reader, action.clone(), None).await;
+            if outcome.as_ref().is_err_and(Refusal::is_pending) {
+                tokio::time::sleep(RETRY).await;
+            }
+            outcome
+        };
+        let receipt = self.patiently(attempt).await?;
         match receipt.requests.last() {
             Some(&request) => Ok(self.collect(reader, request, &key).await?[0].into()),
             None => Ok(receipt.value.0),

@@ -1,5 +1,6 @@
 //! One transaction, from a state to its effects. Nothing here reads a clock or writes to disk.
 
+use fhenode_contracts::runtime::tables::REQUESTS;
 use fhenode_contracts::runtime::{Effects, Execution, Scene};
 use fhenode_contracts::{Error, Result};
 use fhenode_store::Blobs;
@@ -65,12 +66,19 @@ impl<'a> Executor<'a> {
             let mut run = Execution::new(&self.rules.registry, state, scene);
             match body(&mut run).and_then(|value| Ok((value, run.finish()?))) {
                 Err(Error::Fault(fault)) => Err(fault),
+                // A private read is sent again once the values that it needs are there.
+                Err(Error::Waiting(id)) if matches!(payload.action, Action::Read { .. }) => {
+                    Ok(Err(REQUESTS.require(state, &id)?.obstacle(genesis)))
+                }
                 result => Ok(result.map_err(Refusal::from)),
             }
         };
         let (error, (value, effects)) =
             match (attempt(&|run| self.apply(run, payload))?, &payload.action) {
                 (Ok(done), _) => (None, done),
+                (Err(refusal), Action::Read { .. }) if refusal.is_pending() => {
+                    return Ok(Outcome::Rejected(refusal));
+                }
                 (Err(refusal), action) if action.is_open_to_all() => {
                     (Some(refusal), Default::default())
                 }

@@ -116,16 +116,14 @@ impl Node for Ledger {
         })
     }
 
-    /// Only a contract's own public requests, and any with a callback, can change what it answers.
-    /// Waiting for others would let one long circuit hold up every read.
+    /// Only a callback changes what a contract answers. A read that needs another request's values
+    /// waits for that one by itself, so one sender's backlog does not hold up every read.
     fn settled(&self, contract: &str, before: u64) -> Reply<()> {
         self.view_load(|state, load| {
-            let contract = address_of(state, contract)?;
+            address_of(state, contract)?;
             let mut earlier = load.requests.values().take_while(|request| request.id < before);
-            let obstacle = earlier.find(|request| {
-                (request.callback || request.requester == contract)
-                    && request.stage != Stage::TooManyFaults
-            });
+            let obstacle =
+                earlier.find(|request| request.callback && request.stage != Stage::TooManyFaults);
             obstacle.map_or(Ok(()), |request| Err(request.obstacle(self.genesis())))
         })
     }

@@ -79,7 +79,8 @@ impl PublicKey {
         let parse = || {
             let (n, base) = bytes.split_at(bytes.len() / 3);
             let n = BoxedUint::from_le_slice_vartime(n);
-            let whole = n.bit_width() % 128 == 0 && n.bit_width() as usize * 3 == bytes.len() * 8;
+            let whole =
+                n.bit_width().is_multiple_of(128) && n.bit_width() as usize * 3 == bytes.len() * 8;
             let modulus = square_modulus(Some(&n).filter(|_| whole && n.bit_width() > 256)?)?;
             let base = Residue::new(BoxedUint::from_le_slice_vartime(base), &modulus);
             Some(Self { n: n.into_nz().into_option()?, base, comb: OnceLock::new() })

@@ -95,7 +95,10 @@ impl Service {
                     outcome = self.perform(worker, lane, job, &objects) => outcome,
                     never = hold(&message) => never,
                 },
-                None => Ok(tracing::debug!("dropped an order that the validator did not sign")),
+                None => {
+                    let _: () = tracing::debug!("dropped an order that the validator did not sign");
+                    Ok(())
+                }
             };
             // Even after a failure: the node posts the job again, with its object, if it needs it.
             message.ack().await.map_err(anyhow::Error::from_boxed)?;
