@@ -36,6 +36,7 @@ await see("#transaction", "Computed.");
 const boxes = await page.locator("#transaction g").allTextContents();
 assert.ok(["input", "ge", "select", "sub"].every((name) => boxes.some((box) => box.includes(name))));
 assert.ok(boxes.some((box) => box.includes("32 bootstraps")));
+await page.evaluate(() => scrollTo(0, 0));
 if (screenshot) await page.screenshot({ path: screenshot });
 
 await page.locator("#blocks nav a", { hasText: "Older" }).click();

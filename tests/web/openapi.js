@@ -28,7 +28,7 @@ async function check(route, status, values = [], options = {}) {
   const content = (responses[status] ?? responses.default).content[kind];
   assert.ok(content, `${path} gave ${kind}`);
   unseen.delete(route);
-  if (kind !== "application/json") return;
+  if (kind !== "application/json") return reply.arrayBuffer();
   const value = await reply.json();
   conforms(content.schema, value, path);
   return value;

@@ -2,7 +2,7 @@
 
 import { blocks, transaction } from "./blocks.js";
 import { committee, dispatch, reveals } from "./committee.js";
-import { ask, count, h, Refusal, show } from "./page.js";
+import { ask, chosen, count, h, Refusal, show } from "./page.js";
 
 /** @typedef {import("./page.js").Schemas} Schemas */
 
@@ -49,7 +49,12 @@ async function draw(id, content) {
 let genesis;
 let height = -1;
 let interrupt = () => {};
-addEventListener("hashchange", () => interrupt());
+let selected = chosen().get("tx");
+addEventListener("hashchange", () => {
+  if (selected !== chosen().get("tx")) document.getElementById("transaction")?.scrollIntoView({ block: "nearest" });
+  selected = chosen().get("tx");
+  interrupt();
+});
 
 for (;;) {
   /** @type {Promise<void>} */

@@ -140,7 +140,7 @@ pub async fn contract(State(node): Shared, Path(name): Path<String>) -> Answer<D
 }
 
 /// Succeeds once no earlier request can change a read of this contract. Ask before a private read.
-#[utoipa::path(get, path = "/contracts/{contract}/settled", params(("contract" = String, Path), Before, Wait), responses((status = 200, body = bool)))]
+#[utoipa::path(get, path = "/contracts/{contract}/settled", params(("contract" = String, Path), Before, Wait), responses((status = 200, body = bool, content_type = "application/json")))]
 pub async fn settled(
     State(node): Shared,
     Path(name): Path<String>,

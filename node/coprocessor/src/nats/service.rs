@@ -96,7 +96,7 @@ impl Service {
                     never = hold(&message) => never,
                 },
                 None => {
-                    let _: () = tracing::debug!("dropped an order that the validator did not sign");
+                    tracing::debug!("dropped an order that the validator did not sign");
                     Ok(())
                 }
             };
