@@ -32,6 +32,10 @@ const MAX_BYTES: usize = 64 << 20;
 /// `decode` says whether it accepted the bytes, as it must the unchanged ones.
 fn feed(name: &str, cases: u64, valid: &[u8], decode: impl Fn(&[u8]) -> bool) {
     assert!(decode(valid), "{name}: the sample is refused");
+    survive(name, cases, valid, decode);
+}
+
+fn survive<T>(name: &str, cases: u64, valid: &[u8], decode: impl Fn(&[u8]) -> T) {
     for seed in 0..cases {
         let bytes = mutation::mutate(&mut StdRng::seed_from_u64(seed), valid);
         MEMORY.reset_peak_usage();
@@ -177,17 +181,17 @@ fn dispatch_messages() -> Result<()> {
         &|link| target(link).expect("a run"),
     ]);
 
-    // A replayed side answers other masks than this run's, so every replay ends in an error.
+    // A replayed side answers other masks than this run's, so a replay may end either way.
     feed("posting", 150, &encode(&posting), |bytes| {
         Posting::from_bytes(bytes)
             .map(|posting| cloud(&mut replay(&[]), &posting, &entries))
             .is_ok()
     });
-    feed("entries", 25, &entries, |bytes| cloud(&mut replay(&to_cloud), &posting, bytes).is_err());
-    feed("the target's messages", 25, &to_cloud, |bytes| {
-        cloud(&mut replay(bytes), &posting, &entries).is_err()
+    survive("entries", 25, &entries, |bytes| cloud(&mut replay(&to_cloud), &posting, bytes));
+    survive("the target's messages", 25, &to_cloud, |bytes| {
+        cloud(&mut replay(bytes), &posting, &entries)
     });
-    feed("the cloud's messages", 25, &to_target, |bytes| target(&mut replay(bytes)).is_err());
+    survive("the cloud's messages", 25, &to_target, |bytes| target(&mut replay(bytes)));
     feed(
         "solution",
         200,

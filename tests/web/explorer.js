@@ -16,7 +16,10 @@ page.on("request", (request) => request.url().startsWith(url) || troubles.push(`
 const see = (selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
 
 await page.goto(url);
-await page.locator("#blocks a", { hasText: "reverted" }).click();
+await see("#blocks .row", "share");
+const reverted = page.locator("#blocks a", { hasText: "reverted" });
+if (!(await reverted.count())) await page.locator("#blocks nav a").click();
+await reverted.click();
 await see("#transaction .bad", "<img src=x onerror=alert(1)>");
 assert.equal(await page.locator("img").count(), 0);
 
