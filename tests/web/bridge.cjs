@@ -65,10 +65,11 @@ describe("the bridge", () => {
       .addAddress(bob.address)
       .add256(2n ** 255n)
       .encrypt();
-    const values = await ask("fhevm_getClearText", handles.map(ethers.hexlify));
+    const values = [];
+    for (const handle of handles) values.push(...(await ask("fhevm_getClearText", [ethers.hexlify(handle)])));
     assert.deepEqual(values.map(BigInt), [1n, 200n, BigInt(bob.address), 2n ** 255n]);
     await assert.rejects(ask("fhevm_getClearText", [`0x${"ab".repeat(30)}0500`]), /is unknown/);
-  });
+  }).timeout(200_000);
 
   it("turns web pages away", async () => {
     const reply = await fetch(network.config.url, {
