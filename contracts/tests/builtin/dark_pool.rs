@@ -47,7 +47,10 @@ fn run(bits: u16, slots: usize, orders: &[(bool, u128, u128)]) -> Result<(), Ref
         }
     }
     assert_eq!(chain.read(account(9), pool, "fills", json!({}))?, json!(fills));
-    assert_eq!(chain.read(account(9), pool, "fills", json!({"from": 1}))?, json!(fills[1..]));
+    assert_eq!(
+        chain.read(account(9), pool, "fills", json!({"from": 1}))?,
+        json!(fills[fills.len().min(1)..])
+    );
     for (order, &placed) in placed.iter().enumerate() {
         assert_eq!(
             chain.read(account(1), pool, "placed", json!({"order": order}))?,
