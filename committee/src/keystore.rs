@@ -8,7 +8,7 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use fhenode_store::write_durably;
 use fhenode_types::sealing::SealingKey;
 use fhenode_types::state::Fault;
-use fhenode_types::{Account, Round, encode};
+use fhenode_types::{Account, Address, Round, encode};
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
 /// What a member holds for one epoch.
@@ -49,14 +49,15 @@ impl Keystore {
         write_durably(&self.0.join(name), &Zeroizing::new(encode(value)))
     }
 
-    /// The key that the member signs with.
+    /// The key that the party signs with.
     pub fn account(&self) -> Result<Account, Fault> {
         Ok(Account::from_seed(&Zeroizing::new(self.read("account.key")?)))
     }
 
-    /// Stores the key that the member signs with.
-    pub fn set_account(&self, account: &Account) -> Result<(), Fault> {
-        self.write("account.key", account.seed())
+    /// Makes and stores the key that the party signs with, and returns its address.
+    pub fn create_account(&self) -> Result<Address, Fault> {
+        let account = Account::generate();
+        self.write("account.key", account.seed()).map(|()| account.address())
     }
 
     /// The member's seat in `epoch`.

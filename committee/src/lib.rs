@@ -5,6 +5,7 @@
 
 mod keystore;
 mod member;
+mod progress;
 mod resharing;
 mod target;
 

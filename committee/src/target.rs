@@ -5,25 +5,23 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use fhenode_client::dispatch::{Settings, bad_input};
-use fhenode_client::{Client, Progress, Result, compute};
+use fhenode_client::{Client, Result, compute};
 use fhenode_pi::paillier::SecretKey;
-use fhenode_pi::{Event, Method, Posting, Problem, Solution, Terms, run_target};
+use fhenode_pi::{Posting, Problem, Solution, Terms, run_target};
 use fhenode_types::api::Deployed;
 use fhenode_types::channel::Channel;
 use fhenode_types::dispatch::{Run, Status};
 use fhenode_types::{Account, Address, Hash, Refusal, code, encode};
-use indicatif::HumanDuration;
+
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use tokio_util::io::SyncIoBridge;
 use zeroize::Zeroizing;
 
 use crate::Keystore;
+use crate::progress::reporter;
 
 const RETRY_DELAY: Duration = Duration::from_millis(250);
-const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
-/// Douglas–Rachford stops within this many iterations on most problems.
-const USUAL_ITERATIONS: u64 = 1650;
 
 /// What came of a run.
 #[derive(Debug, Serialize, Deserialize)]
@@ -52,41 +50,6 @@ pub struct Target {
 
 fn key_file(problem: Hash) -> String {
     format!("{problem}.paillier")
-}
-
-/// Reports progress, with the time left at the pace so far.
-fn reporter(terms: Terms, progress: Progress) -> impl FnMut(Event) -> fhenode_pi::Result<()> {
-    let (mut first, mut shown) = (None, Instant::now());
-    move |event| {
-        let line = match event {
-            Event::Checking { done, of } => format!("checking the inputs' ranges: {done} of {of}"),
-            Event::Iterated(done) => {
-                let (from, since) = *first.get_or_insert((done, Instant::now()));
-                let pace = since.elapsed() / (done - from).max(1) as u32;
-                let left = |end: u64| HumanDuration(pace * (end - done) as u32);
-                let most = format!(
-                    "iteration {done} of {}; at most {} left",
-                    terms.iterations,
-                    left(terms.iterations)
-                );
-                match terms.method != Method::Gradient
-                    && (done..terms.iterations).contains(&USUAL_ITERATIONS)
-                {
-                    _ if done == from => return Ok(()),
-                    true => {
-                        format!("{most}, and most problems end within {}", left(USUAL_ITERATIONS))
-                    }
-                    false => most,
-                }
-            }
-            Event::Checkpoint(_) => return Ok(()),
-        };
-        if shown.elapsed() >= PROGRESS_INTERVAL {
-            shown = Instant::now();
-            progress(&line);
-        }
-        Ok(())
-    }
 }
 
 impl Target {

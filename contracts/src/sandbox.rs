@@ -3,12 +3,12 @@
 //! The runtime, the access list and the lowered circuits are the node's. Only the encryption and
 //! the committee are left out.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use fhenode_circuit::plain;
 use fhenode_types::state::Writes;
 use fhenode_types::work::{Plan, Work};
-use fhenode_types::{Access, Bytes, Handle, Hash, Stage};
+use fhenode_types::{Access, Bytes, Handle, Hash, Method, Stage};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use serde_json::Value;
@@ -86,6 +86,11 @@ impl Sandbox {
         Ok((result, requests))
     }
 
+    fn method(&self, contract: Address, name: &str, among: &[Access]) -> Result<Method> {
+        let deployed = Instance::load(&self.registry, &self.state, contract)?.describe();
+        deployed.interface.method(name, among).cloned()
+    }
+
     /// Deploys a contract with the arguments in the JSON object `args`.
     pub fn deploy(&mut self, deployer: Address, kind: &str, args: Value) -> Result<Address> {
         Ok(self.transact(&[], |run| run.deploy(deployer, kind, None, &object(args)))?.0)
@@ -99,9 +104,8 @@ impl Sandbox {
         method: &str,
         args: Value,
     ) -> Result<Value> {
-        let interface = Instance::load(&self.registry, &self.state, contract)?.describe().interface;
         let mut args = object(args);
-        let inputs = interface.method(method, &[Access::Call])?.take_inputs(&mut args)?;
+        let inputs = self.method(contract, method, &[Access::Call])?.take_inputs(&mut args)?;
         let inputs: Vec<U256> = inputs.into_iter().map(|input| input.0).collect();
         Ok(self.transact(&inputs, |run| run.call(sender, contract, method, &args))?.0)
     }
@@ -115,8 +119,8 @@ impl Sandbox {
         args: Value,
     ) -> Result<Value> {
         self.settle()?;
-        let interface = Instance::load(&self.registry, &self.state, contract)?.describe().interface;
-        let access = interface.method(method, &[Access::PublicRead, Access::PrivateRead])?.access;
+        let access =
+            self.method(contract, method, &[Access::PublicRead, Access::PrivateRead])?.access;
         let reader = (access == Access::PrivateRead).then(|| (sender, Bytes::default()));
         match self.transact(&[], |run| run.read(reader, contract, method, &object(args)))? {
             (_, requests) if !requests.is_empty() => Ok(self.answer(requests[0])?.into()),
@@ -153,9 +157,9 @@ impl Sandbox {
     /// Computes the pending work, and returns the circuit that a node would have run for it.
     pub fn compute(&mut self) -> Result<Plan> {
         let works = std::mem::take(&mut self.pending);
-        let mut outputs = Vec::new();
+        let (mut outputs, mut seen) = (Vec::new(), HashSet::new());
         for (handle, _) in works.iter().flat_map(|work| &work.steps) {
-            if USES.contains(&self.state, handle)? && !outputs.contains(handle) {
+            if USES.contains(&self.state, handle)? && seen.insert(handle) {
                 outputs.push(*handle);
             }
         }

@@ -16,6 +16,8 @@ mod harness;
 mod load;
 #[path = "../support/nats.rs"]
 mod nats;
+#[path = "ratios/network.rs"]
+mod network;
 #[path = "ratios/operations.rs"]
 mod operations;
 #[path = "ratios/paper.rs"]

@@ -7,7 +7,6 @@ use fhenode_types::sealing::SealingKey;
 use fhenode_types::{Action, Bytes, Hash, Payload, Refusal, code};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
-use reqwest::StatusCode;
 
 use crate::mutation::mutate;
 use crate::*;
@@ -24,7 +23,7 @@ async fn bad_input_is_refused_and_changes_nothing() -> Result<()> {
     let turn = Turn::take().await?;
     let mut network = turn.network().await?;
     let (client, url) = (network.client.clone(), network.launch.url());
-    let http = reqwest::Client::builder().no_proxy().build()?;
+    let http = http()?;
     let post = || http.post(format!("{url}/transactions"));
     let rejected =
         async |submission: Submission| anyhow::Ok(refusal(post().json(&submission)).await?.code);
@@ -135,17 +134,6 @@ async fn bad_input_is_refused_and_changes_nothing() -> Result<()> {
     network.cast_seats(&[1, 2, 3, 4, 5], Role::Honest).await?;
     assert_eq!(client.read(None, &token, "disclosed", of(&alice)).await?, 993);
 
-    let document = http.get(format!("{url}/openapi.json")).send().await?;
-    assert_eq!(document.status(), StatusCode::OK);
-    let document = document.text().await?;
-    let schemas = document.parse::<Value>()?["components"]["schemas"].take();
-    for reference in document.split("#/components/schemas/").skip(1) {
-        assert!(
-            schemas.get(reference.split('"').next().unwrap_or_default()).is_some(),
-            "{reference:.40}"
-        );
-    }
-    assert!(schemas.get("Payload").is_some());
     network.stop().await
 }
 

@@ -8,23 +8,11 @@ use tokio::process::Command;
 
 use crate::*;
 
-pub fn command(program: impl AsRef<Path>, turn: &Turn, line: &str) -> Command {
-    let mut command = Command::new(program.as_ref());
-    command.args(line.split_whitespace()).arg("--data-dir").arg(turn.folder.path());
-    command.env("TMPDIR", turn.folder.path()).kill_on_drop(true);
-    command
-}
-
-/// Whether the command succeeded, and its standard output followed by its standard error.
-pub async fn outcome(command: &mut Command) -> Result<(bool, String)> {
-    let output = command.output().await?;
-    Ok((output.status.success(), String::from_utf8([output.stdout, output.stderr].concat())?))
-}
-
 #[tokio::test]
 async fn the_everyday_commands_work_against_dev() -> Result<()> {
     let turn = Turn::take().await?;
-    let mut dev = command(BINARY, &turn, "dev --port 0 --json")
+    let mut dev = turn
+        .command("dev --port 0 --json")
         .arg("--keys")
         .arg(&*KEYS)
         .stdout(Stdio::piped())
@@ -32,38 +20,38 @@ async fn the_everyday_commands_work_against_dev() -> Result<()> {
     let banner = BufReader::new(dev.stdout.take().expect("a pipe")).lines().next_line().await?;
     let url =
         banner.expect("a banner").parse::<Value>()?["url"].as_str().expect("a URL").to_owned();
-    let expect = async |line: &str, success: bool, part: &str| {
-        let (succeeded, text) = outcome(&mut command(BINARY, &turn, line)).await.expect("it runs");
-        assert!(succeeded == success && text.contains(part), "`{line}` gave: {text}");
-        text
-    };
 
-    let carol = expect("account new carol", true, "carol").await;
-    expect("account new carol", true, &carol).await;
-    expect("account list", true, "issuer").await;
-    expect("deploy token --as issuer --name usd bits=10", true, "").await;
-    expect("deploy token --as issuer --name usd bits=10", false, "[duplicate]").await;
-    expect("deploy token --as issuer bits=129", false, "bits: 129 is outside 2 to 128").await;
-    expect("call usd.mint --as issuer to=alice amount=100", true, "bootstraps").await;
-    expect("call usd.transfer --as alice to=carol amount=30", true, "in block").await;
-    expect("call usd.transfer --as alice to=carol amount=1024", false, "[out_of_range]").await;
-    expect("call usd.transfer --as alice to=carl amount=1", false, "`carl` is not an address")
+    let carol = turn.expect("account new carol", true, "carol").await;
+    turn.expect("account new carol", true, &carol).await;
+    turn.expect("account list", true, "issuer").await;
+    turn.expect("deploy token --as issuer --name usd bits=10", true, "").await;
+    turn.expect("deploy token --as issuer --name usd bits=10", false, "[duplicate]").await;
+    turn.expect("deploy token --as issuer bits=129", false, "bits: 129 is outside 2 to 128").await;
+    turn.expect("call usd.mint --as issuer to=alice amount=100", true, "bootstraps").await;
+    turn.expect("call usd.transfer --as alice to=carol amount=30", true, "in block").await;
+    turn.expect("call usd.transfer --as alice to=carol amount=1024", false, "[out_of_range]").await;
+    turn.expect("call usd.transfer --as alice to=carl amount=1", false, "`carl` is not an address")
         .await;
-    expect("call usd.transfer --as alice to=carol", false, "`amount` is missing").await;
-    expect("call usd.send --as alice", false, "it has: mint, transfer").await;
-    expect("read usd.balance --as carol of=carol --json", true, r#"{"value":30}"#).await;
-    expect("read usd.balance --as bob of=carol --json", false, r#""error":"not_allowed""#).await;
-    let candidate = expect("committee candidate 12", true, "").await;
-    expect(&format!("committee admit {candidate} --as alice"), false, "only the administrator")
+    turn.expect("call usd.transfer --as alice to=carol", false, "`amount` is missing").await;
+    turn.expect("call usd.send --as alice", false, "it has: mint, transfer").await;
+    turn.expect("read usd.balance --as carol of=carol --json", true, r#"{"value":30}"#).await;
+    turn.expect("read usd.balance --as bob of=carol --json", false, r#""error":"not_allowed""#)
         .await;
-    expect(&format!("committee admit {candidate}"), true, "next rotation").await;
-    expect(&format!("committee remove {candidate}"), true, "next rotation").await;
-    expect("committee rotate", true, "epoch 1 is active").await;
-    expect("params --threshold 300 --members 512", false, "400-bit modulus").await;
-    expect("status", true, "epoch 1, 4 of 8").await;
-    expect(&format!("run examples/token.json --node {url}"), true, "7 of 7 steps").await;
-    expect("node --port 0", false, "in use by another node").await;
-    expect("genesis", false, "already holds a network").await;
+    let candidate = turn.expect("committee candidate 12", true, "").await;
+    turn.expect(
+        &format!("committee admit {candidate} --as alice"),
+        false,
+        "only the administrator",
+    )
+    .await;
+    turn.expect(&format!("committee admit {candidate}"), true, "next rotation").await;
+    turn.expect(&format!("committee remove {candidate}"), true, "next rotation").await;
+    turn.expect("committee rotate", true, "epoch 1 is active").await;
+    turn.expect("params --threshold 300 --members 512", false, "400-bit modulus").await;
+    turn.expect("status", true, "epoch 1, 4 of 8").await;
+    turn.expect(&format!("run examples/token.json --node {url}"), true, "7 of 7 steps").await;
+    turn.expect("node --port 0", false, "in use by another node").await;
+    turn.expect("genesis", false, "already holds a network").await;
     for secret in ["accounts/carol.key", "members/0/account.key", "validator/account.key"] {
         assert_eq!(turn.folder.path().join(secret).metadata()?.permissions().mode() & 0o777, 0o600);
     }
@@ -71,7 +59,7 @@ async fn the_everyday_commands_work_against_dev() -> Result<()> {
     let wrong = turn.folder.path().join("wrong.json");
     let steps = json!([{"as": "a", "deploy": "token", "name": "t", "args": {"bits": 8}}, {"as": "a", "read": "t.supply", "expect": 1}]);
     std::fs::write(&wrong, json!({"title": "", "steps": steps}).to_string())?;
-    expect(
+    turn.expect(
         &format!("run {} --json --node {url}", wrong.display()),
         false,
         r#""step":1,"value":0}"#,
@@ -79,19 +67,20 @@ async fn the_everyday_commands_work_against_dev() -> Result<()> {
     .await;
     let slip = json!({"as": "A", "read": "t.supply"});
     std::fs::write(&wrong, format!("\u{feff}{}", json!({"title": "", "steps": [steps[0], slip]})))?;
-    expect(
+    turn.expect(
         &format!("run {} --node {url}", wrong.display()),
         false,
         "`A` and `a` would be different",
     )
     .await;
     std::fs::write(&wrong, json!({"title": "", "steps": [{"node": "crash"}]}).to_string())?;
-    expect(&format!("run {} --node {url}", wrong.display()), false, "cannot run with --node").await;
+    turn.expect(&format!("run {} --node {url}", wrong.display()), false, "cannot run with --node")
+        .await;
 
     // The children end with their parent, even when it is killed.
     dev.kill().await?;
     eventually(async || fhenode_client::Client::connect(&url).await.is_err()).await;
-    expect("status", false, "[unreachable]").await;
+    turn.expect("status", false, "[unreachable]").await;
     Ok(())
 }
 
@@ -102,8 +91,7 @@ fn is_empty(turn: &Turn) -> bool {
 #[tokio::test]
 async fn the_demo_runs_every_program_and_cleans_up() -> Result<()> {
     let turn = Turn::take().await?;
-    let (succeeded, text) =
-        outcome(command(BINARY, &turn, "demo").arg("--keys").arg(&*KEYS)).await?;
+    let (succeeded, text) = outcome(turn.command("demo").arg("--keys").arg(&*KEYS)).await?;
     assert!(
         succeeded
             && text.contains("feed.median() -> 2740")
@@ -117,7 +105,7 @@ async fn the_demo_runs_every_program_and_cleans_up() -> Result<()> {
 #[tokio::test]
 async fn a_killed_run_leaves_no_keys_behind() -> Result<()> {
     let turn = Turn::take().await?;
-    let mut run = command(BINARY, &turn, "run examples/token.json").spawn()?;
+    let mut run = turn.command("run examples/token.json").spawn()?;
     let has_begun = || {
         Some(turn.folder.path().read_dir().ok()?.next()?.ok()?.path().join("network-1").exists())
     };
@@ -132,7 +120,7 @@ async fn a_users_contract_gets_the_whole_command_line() -> Result<()> {
     let turn = Turn::take().await?;
     let ballot = Path::new(BINARY).with_file_name("examples").join("ballot");
     let (succeeded, text) =
-        outcome(command(ballot, &turn, "run examples/ballot.json").arg("--keys").arg(&*KEYS))
+        outcome(turn.command_of(ballot, "run examples/ballot.json").arg("--keys").arg(&*KEYS))
             .await?;
     assert!(succeeded && text.contains("poll.tallies() -> [1,0,2]"), "{text}");
     Ok(())

@@ -12,7 +12,6 @@ use rand::{RngExt, SeedableRng};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use crate::command_line::{command, outcome};
 use crate::*;
 
 #[tokio::test]
@@ -221,7 +220,7 @@ async fn random_kills_under_a_mixed_load_lose_nothing() -> Result<()> {
         assert_eq!(client.read(Some(account), &token, "balance", of(account)).await?, balance);
     }
     network.stop().await?;
-    let (sound, text) = outcome(&mut command(BINARY, &turn, "verify")).await?;
-    assert!(sound && !text.contains(" 0 combinations"), "{text}");
+    let text = turn.expect("verify", true, "replay to the stored state").await;
+    assert!(!text.contains(" 0 combinations"), "{text}");
     Ok(())
 }

@@ -11,7 +11,6 @@ use fhenode_types::channel::Channel;
 use fhenode_types::dispatch::Status;
 use fhenode_types::{Action, Hash, code};
 
-use crate::command_line::{command, outcome};
 use crate::*;
 
 fn is_near(x: &Value, expected: &Value) -> bool {
@@ -22,8 +21,7 @@ fn is_near(x: &Value, expected: &Value) -> bool {
 }
 
 async fn solve(turn: &Turn, file: &Path, flags: &str) -> Result<(bool, Value)> {
-    let output =
-        command(BINARY, turn, &format!("dispatch solve --json {flags}")).arg(file).output().await?;
+    let output = turn.command(&format!("dispatch solve --json {flags}")).arg(file).output().await?;
     Ok((output.status.success(), serde_json::from_slice(&output.stdout)?))
 }
 
@@ -65,18 +63,18 @@ async fn the_roles_work_apart_outlast_crashes_and_publish_only_x() -> Result<()>
     for name in ["operator", "alice", "bob", "issuer"] {
         folder.wallet().create(name)?;
     }
-    let expect = async |line: &str, success: bool, part: &str| {
-        let (succeeded, text) = outcome(&mut command(BINARY, &turn, line)).await.expect("it runs");
-        assert!(succeeded == success && text.contains(part), "`{line}` gave: {text}");
-    };
     let post = "dispatch target plants examples/plants.json --as operator --key-bits 2048 \
                 --protocol pi-masked --method gradient --iterations 60000 --timeout 0";
-    expect(post, false, "3 of the agents have not submitted").await;
-    expect(post, false, "to resume, leave the file out").await;
-    expect("dispatch target plants --as alice", false, "another account deployed").await;
-    expect("dispatch agent plants examples/grid.m --as alice", false, "not those of the posted")
-        .await;
-    expect(
+    turn.expect(post, false, "3 of the agents have not submitted").await;
+    turn.expect(post, false, "to resume, leave the file out").await;
+    turn.expect("dispatch target plants --as alice", false, "another account deployed").await;
+    turn.expect(
+        "dispatch agent plants examples/grid.m --as alice",
+        false,
+        "not those of the posted",
+    )
+    .await;
+    turn.expect(
         "dispatch agent plants examples/plants.json --as operator",
         false,
         "not one of this problem's agents",
@@ -84,18 +82,24 @@ async fn the_roles_work_apart_outlast_crashes_and_publish_only_x() -> Result<()>
     .await;
     let own = turn.folder.path().join("own.json");
     std::fs::write(&own, r#"{"c": [10, null], "b": [60, null, null]}"#)?;
-    expect(&format!("dispatch agent plants {} --as bob", own.display()), false, "c[1] is missing")
+    turn.expect(
+        &format!("dispatch agent plants {} --as bob", own.display()),
+        false,
+        "c[1] is missing",
+    )
+    .await;
+    turn.expect(&format!("dispatch agent plants {} --as alice", own.display()), true, "submitted")
         .await;
-    expect(&format!("dispatch agent plants {} --as alice", own.display()), true, "submitted").await;
-    expect("dispatch agent plants examples/plants.json --as alice", false, "[duplicate]").await;
-    expect("dispatch agent plants examples/plants.json --as bob", true, "submitted").await;
-    expect("call plants.fail --as bob cause=x", false, "only the cloud").await;
-    expect("dispatch agent plants examples/plants.json --as issuer", true, "submitted").await;
+    turn.expect("dispatch agent plants examples/plants.json --as alice", false, "[duplicate]")
+        .await;
+    turn.expect("dispatch agent plants examples/plants.json --as bob", true, "submitted").await;
+    turn.expect("call plants.fail --as bob cause=x", false, "only the cloud").await;
+    turn.expect("dispatch agent plants examples/plants.json --as issuer", true, "submitted").await;
 
     let contract = client.contract("plants").await?.address;
     let run = async || client.run_of(contract).await.expect("a run");
     let resume = || {
-        command(BINARY, &turn, "dispatch target plants --as operator --json")
+        turn.command("dispatch target plants --as operator --json")
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
             .spawn()

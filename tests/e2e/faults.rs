@@ -1,4 +1,4 @@
-//! A full disk, damaged files and signals: a clear message, and no damage.
+//! A full disk, few open files, damaged files and signals: a clear message, and no damage.
 
 use std::process::Stdio;
 
@@ -8,12 +8,21 @@ use fhenode_store::Tree;
 use fhenode_types::state::State;
 use fhenode_types::{Action, Receipt};
 use rustix::process::{Pid, Signal, kill_process};
-use tokio::io::BufReader;
+use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::TcpStream;
 use tokio::process::{Child, Command};
 
-use crate::command_line::{command, outcome};
 use crate::nats::await_line;
 use crate::*;
+
+/// A node that runs under these limits of the shell's `ulimit`.
+fn cramped(turn: &Turn, limits: &str) -> Command {
+    let script =
+        format!(r#"trap '' XFSZ; ulimit {limits}; exec "$0" node --port 0 --data-dir "$1""#);
+    let mut command = Command::new("sh");
+    command.args(["-c", &script, BINARY]).arg(turn.folder.path());
+    command
+}
 
 async fn start(turn: &Turn, node: &mut Command) -> Result<(Child, Client)> {
     let mut child =
@@ -30,25 +39,13 @@ async fn touch(client: &Client, account: &Account, nonce: u64) -> fhenode_client
     client.submit(&client.sign(account, nonce, Action::Close { request: 0 }, None)).await
 }
 
-async fn fails(turn: &Turn, line: &str, part: &str) -> Result<()> {
-    let (succeeded, text) = outcome(&mut command(BINARY, turn, line)).await?;
-    assert!(!succeeded && text.contains(part), "`{line}` gave: {text}");
-    Ok(())
-}
-
 #[tokio::test]
 async fn a_full_disk_stops_the_node_and_a_signal_ends_it_in_good_order() -> Result<()> {
     let (turn, account) = (Turn::take().await?, Account::generate());
     create_dispatch_genesis(&DataDir(turn.folder.path().into()))?;
     // A limit on file size fails writes as a full disk does, and needs no privilege.
-    let mut cramped = Command::new("sh");
-    cramped.args([
-        "-c",
-        r#"trap '' XFSZ; ulimit -f 200; exec "$0" node --port 0 --data-dir "$1""#,
-        BINARY,
-    ]);
     let ((node, client), mut receipts) =
-        (start(&turn, cramped.arg(turn.folder.path())).await?, Vec::new());
+        (start(&turn, &mut cramped(&turn, "-f 200")).await?, Vec::new());
     while let Ok(receipt) = touch(&client, &account, receipts.len() as u64).await {
         receipts.push(receipt);
     }
@@ -62,12 +59,11 @@ async fn a_full_disk_stops_the_node_and_a_signal_ends_it_in_good_order() -> Resu
 
     for signal in [Signal::TERM, Signal::INT] {
         let (node, client) =
-            start(&turn, &mut command(BINARY, &turn, "node --port 0 --block-time 1 --json"))
-                .await?;
+            start(&turn, &mut turn.command("node --port 0 --block-time 1 --json")).await?;
         for receipt in &receipts {
             assert_eq!(&client.transaction(receipt.transaction).await?.receipt, receipt);
         }
-        fails(&turn, "verify", "in use by another node").await?;
+        turn.expect("verify", false, "in use by another node").await;
         // Right after a block, so that the next transaction is still waiting at the signal.
         let nonce = client.nonce(account.address()).await?;
         touch(&client, &account, nonce).await?;
@@ -85,7 +81,27 @@ async fn a_full_disk_stops_the_node_and_a_signal_ends_it_in_good_order() -> Resu
         assert!(output.status.success());
         assert_eq!(log[log.len() - 1]["fields"]["message"], "the node has shut down");
     }
-    assert!(outcome(&mut command(BINARY, &turn, "verify")).await?.0);
+    turn.expect("verify", true, "replay to the stored state").await;
+    Ok(())
+}
+
+#[tokio::test]
+async fn connections_past_the_limit_are_closed_and_leave_files_for_the_chain() -> Result<()> {
+    let (turn, account) = (Turn::take().await?, Account::generate());
+    create_dispatch_genesis(&DataDir(turn.folder.path().into()))?;
+    // That leaves files for 20 connections, of which the client keeps one.
+    let (_node, client) = start(&turn, &mut cramped(&turn, "-n 296")).await?;
+    let url = std::fs::read_to_string(turn.folder.path().join("node.url"))?;
+    let mut served = Vec::new();
+    for _ in 0..400 {
+        let mut stream = TcpStream::connect(url.trim_start_matches("http://")).await?;
+        stream.write_all(b"GET /health HTTP/1.1\r\n\r\n").await?;
+        served.extend(stream.read_u8().await.ok().map(|_| stream));
+    }
+    assert_eq!(served.len(), 19);
+    touch(&client, &account, 0).await?;
+    drop(served);
+    eventually(async || Client::connect(&url).await.is_ok()).await;
     Ok(())
 }
 
@@ -114,13 +130,13 @@ async fn damage_is_named() -> Result<()> {
         (b"local/ciphertext/", "the ciphertext of handle"),
     ] {
         flip(&turn, prefix)?;
-        fails(&turn, "verify", part).await?;
+        turn.expect("verify", false, part).await;
         flip(&turn, prefix)?;
     }
 
     let genesis = std::fs::read_to_string(path.join("genesis.json"))?;
     std::fs::write(path.join("genesis.json"), genesis.replace(r#""format": 1"#, r#""format": 2"#))?;
-    fails(&turn, "node --port 0", "has format 2, and this fhenode reads format 1").await?;
+    turn.expect("node --port 0", false, "has format 2, and this fhenode reads format 1").await;
     std::fs::write(path.join("genesis.json"), genesis)?;
 
     std::fs::rename(path.join("keys"), path.join("sound"))?;
@@ -129,11 +145,10 @@ async fn damage_is_named() -> Result<()> {
         std::fs::copy(path.join("sound").join(name), path.join("keys").join(name))?;
     }
     std::fs::write(path.join("keys/evaluation.key"), "cut short")?;
-    fails(&turn, "node --port 0", "keys/evaluation.key is damaged").await?;
+    turn.expect("node --port 0", false, "keys/evaluation.key is damaged").await;
     std::fs::remove_dir_all(path.join("keys"))?;
     std::fs::rename(path.join("sound"), path.join("keys"))?;
 
-    let (sound, text) = outcome(&mut command(BINARY, &turn, "verify --json")).await?;
-    assert!(sound && text.contains(r#""pruned_combinations":0,"pruned_inputs":1"#), "{text}");
+    turn.expect("verify --json", true, r#""pruned_combinations":0,"pruned_inputs":1"#).await;
     Ok(())
 }

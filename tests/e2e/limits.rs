@@ -87,7 +87,7 @@ async fn floods_and_slow_clients_do_not_stop_others() -> Result<()> {
             .message
             .contains("bootstraps of this account are waiting")
     );
-    let http = reqwest::Client::builder().no_proxy().build()?;
+    let http = http()?;
     let retry_after = loop {
         let submission =
             client.sign(&trudy, client.nonce(trudy.address()).await?, again.clone(), None);

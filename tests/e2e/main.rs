@@ -25,6 +25,7 @@ use fhenode_types::api::Deployed;
 use fhenode_types::{Account, Args};
 use serde_json::{Value, json};
 use tempfile::TempDir;
+use tokio::process::Command;
 use tokio::sync::{Mutex, MutexGuard};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_fhenode");
@@ -65,6 +66,35 @@ impl Turn {
     async fn network(&self) -> Result<Network> {
         self.launch(Shape::default()).start().await
     }
+
+    /// `program`, with this folder for its data and its temporary files.
+    fn command_of(&self, program: impl AsRef<Path>, line: &str) -> Command {
+        let mut command = Command::new(program.as_ref());
+        command.args(line.split_whitespace()).arg("--data-dir").arg(self.folder.path());
+        command.env("TMPDIR", self.folder.path()).kill_on_drop(true);
+        command
+    }
+
+    fn command(&self, line: &str) -> Command {
+        self.command_of(BINARY, line)
+    }
+
+    /// Runs a command whose output must hold `part`, and returns that output.
+    async fn expect(&self, line: &str, success: bool, part: &str) -> String {
+        let (succeeded, text) = outcome(&mut self.command(line)).await.expect("it runs");
+        assert!(succeeded == success && text.contains(part), "`{line}` gave: {text}");
+        text
+    }
+}
+
+/// Whether the command succeeded, and its standard output followed by its standard error.
+async fn outcome(command: &mut Command) -> Result<(bool, String)> {
+    let output = command.output().await?;
+    Ok((output.status.success(), String::from_utf8([output.stdout, output.stderr].concat())?))
+}
+
+fn http() -> reqwest::Result<reqwest::Client> {
+    reqwest::Client::builder().no_proxy().build()
 }
 
 async fn eventually(condition: impl AsyncFn() -> bool) {

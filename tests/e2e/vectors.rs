@@ -18,12 +18,7 @@ struct Case {
 }
 
 fn kind(name: &str) -> Kind {
-    use Kind::*;
-    let all = [
-        Add, Sub, Mul, Div, Rem, Neg, Min, Max, Eq, Ne, Lt, Le, Gt, Ge, And, Or, Xor, Not, Shl,
-        Shr, Rotl, Rotr,
-    ];
-    all.into_iter()
+    Kind::all()
         .find(|kind| format!("{kind:?}").eq_ignore_ascii_case(name))
         .expect("a known operation")
 }

@@ -7,7 +7,6 @@ use fhenode_devnet::{demo, dispatch};
 use tokio::io::BufReader;
 use tokio::process::Command;
 
-use crate::command_line::{command, outcome};
 use crate::nats::await_line;
 use crate::*;
 
@@ -32,12 +31,7 @@ async fn the_explorer_the_openapi_file_and_the_typescript_client_work() -> Resul
     let (turn, bless) = (Turn::take().await?, std::env::var_os("FHENODE_BLESS").is_some());
     let mut network = turn.network().await?;
     let (client, url) = (network.client.clone(), network.launch.url());
-    let served = reqwest::Client::builder()
-        .no_proxy()
-        .build()?
-        .get(format!("{url}/openapi.json"))
-        .send()
-        .await?;
+    let served = http()?.get(format!("{url}/openapi.json")).send().await?;
     let served = format!("{:#}\n", served.json::<Value>().await?);
     if bless {
         std::fs::write("docs/openapi.json", &served)?;
@@ -81,7 +75,7 @@ async fn the_solidity_example_passes_through_the_bridge_on_both_hosts() -> Resul
     let turn = Turn::take().await?;
     // With no --host, the example gets its own Hardhat, and the other package its anvil.
     for package in ["examples/solidity", "tests/web"] {
-        let mut bridge = command(BINARY, &turn, "evm --json");
+        let mut bridge = turn.command("evm --json");
         let mut bridge =
             bridge.arg("--keys").arg(&*KEYS).current_dir(package).stdout(Stdio::piped()).spawn()?;
         let mut output = BufReader::new(bridge.stdout.take().context("no pipe")?);
@@ -106,8 +100,7 @@ async fn the_solidity_example_passes_through_the_bridge_on_both_hosts() -> Resul
         }
     }
     let (started, text) =
-        outcome(command(BINARY, &turn, "evm").env("PATH", "").current_dir(turn.folder.path()))
-            .await?;
+        outcome(turn.command("evm").env("PATH", "").current_dir(turn.folder.path())).await?;
     assert!(!started && text.contains("npm install"), "{text}");
     Ok(())
 }

@@ -8,7 +8,6 @@ use futures_util::StreamExt;
 use tokio::io::BufReader;
 use tokio::process::Command;
 
-use crate::command_line::command;
 use crate::nats::{Nats, await_line, start_worker};
 use crate::*;
 
@@ -75,8 +74,7 @@ async fn workers_give_the_same_results_whatever_befalls_them_or_their_queue() ->
     assert!(client.status().await?.backlog > 1000, "it died in mid-job");
 
     let _survivor =
-        start_worker(command(BINARY, &turn, "worker").stderr(Stdio::null()), &network.launch)
-            .await?;
+        start_worker(turn.command("worker").stderr(Stdio::null()), &network.launch).await?;
     let _second = start_worker(remote.stderr(Stdio::null()), &network.launch).await?;
     assert_eq!(client.read(Some(&bob), &token, "balance", of(&bob)).await?, 240);
     eventually(async || workers().await == 2).await;

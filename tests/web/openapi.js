@@ -52,7 +52,7 @@ await check("/blocks/{height}", 200, [1]);
 await check("/accounts/{address}", 200, [seats[0]]);
 await check("/members/{address}/tasks", 200, [seats[0]]);
 await check("/keys/{name}", 200, ["input.key"]);
-await check("/contracts/{contract}/settled", 200, ["usd"]);
+await check("/settled", 200);
 const read = "/contracts/{contract}/reads/{method}";
 const { sender } = JSON.parse((await get(`/transactions/${transfer}`)).envelope.payload);
 await check(read, 200, ["usd", "disclosed"], { body: { of: sender } });

@@ -67,10 +67,10 @@ impl Client {
     ) -> Result<Value> {
         let access =
             contract.interface.method(method, &[Access::PublicRead, Access::PrivateRead])?.access;
-        let address = contract.address.to_string();
+
         let query = [("before", Some(self.status().await?.requests)), ("wait", Some(WAIT))];
         if access == Access::PublicRead {
-            let path = ["contracts", &address, "reads", method];
+            let path = ["contracts", &contract.address.to_string(), "reads", method];
             return self.patiently(|| self.http.post(&path, &query, &args)).await;
         }
         let reader = reader.ok_or_else(|| {
@@ -79,8 +79,8 @@ impl Client {
                 format!("`{method}` is private, so an account must sign for it"),
             )
         })?;
-        let path = ["contracts", &address, "settled"];
-        self.patiently(|| self.http.get::<bool>(&path, &query)).await?;
+
+        self.patiently(|| self.http.get::<bool>(&["settled"], &query)).await?;
 
         let key = SealingKey::generate();
         let action = Action::Read {

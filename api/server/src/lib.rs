@@ -55,8 +55,8 @@ pub trait Node: Send + Sync + 'static {
     fn kinds(&self) -> Vec<Interface>;
     /// A contract, by name or address.
     fn contract(&self, name: &str) -> Reply<Deployed>;
-    /// Succeeds once no request numbered below `before` can still change a read of `contract`.
-    fn settled(&self, contract: &str, before: u64) -> Reply<()>;
+    /// Succeeds once no request numbered below `before` can still change a read.
+    fn settled(&self, before: u64) -> Reply<()>;
     /// A public read.
     fn read(&self, contract: &str, method: &str, args: &Args) -> Reply<Value>;
     /// Checks and queues a transaction. Its outcome follows on the channel.

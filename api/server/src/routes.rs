@@ -40,7 +40,7 @@ pub fn router(node: Arc<dyn Node>) -> Router {
         .route("/accounts/{address}", get(account))
         .route("/kinds", get(kinds))
         .route("/contracts/{contract}", get(contract))
-        .route("/contracts/{contract}/settled", get(settled))
+        .route("/settled", get(settled))
         .route("/contracts/{contract}/reads/{method}", post(read))
         .route("/transactions", post(submit))
         .route("/transactions/{id}", get(transaction))
@@ -139,16 +139,15 @@ pub async fn contract(State(node): Shared, Path(name): Path<String>) -> Answer<D
     Ok(Json(ask(&node, move |node| node.contract(&name)).await?))
 }
 
-/// Succeeds once no earlier request can change a read of this contract. Ask before a private read.
-#[utoipa::path(get, path = "/contracts/{contract}/settled", params(("contract" = String, Path), Before, Wait), responses((status = 200, body = bool, content_type = "application/json")))]
+/// Succeeds once no earlier request can change a read. Ask before a private read.
+#[utoipa::path(get, path = "/settled", params( Before, Wait), responses((status = 200, body = bool, content_type = "application/json")))]
 pub async fn settled(
     State(node): Shared,
-    Path(name): Path<String>,
     Query(before): Query<Before>,
     Query(wait): Query<Wait>,
 ) -> Answer<bool> {
     let before = before.resolve(&node).await?;
-    wait.ask(&node, move |node| node.settled(&name, before), is_pending).await?;
+    wait.ask(&node, move |node| node.settled(before), is_pending).await?;
     Ok(Json(true))
 }
 
@@ -162,9 +161,8 @@ pub async fn read(
     Json(args): Json<Args>,
 ) -> Answer<Value> {
     let before = before.resolve(&node).await?;
-    let query = move |node: &dyn Node| {
-        node.settled(&name, before).and_then(|()| node.read(&name, &method, &args))
-    };
+    let query =
+        move |node: &dyn Node| node.settled(before).and_then(|()| node.read(&name, &method, &args));
     Ok(Json(wait.ask(&node, query, is_pending).await?))
 }
 

@@ -33,6 +33,16 @@ pub fn digit_count(bits: u16) -> usize {
     usize::from(bits.div_ceil(2))
 }
 
+/// The greatest value of digit `index` at this width.
+pub fn digit_mask(bits: u16, index: usize) -> i32 {
+    if usize::from(bits) == 2 * index + 1 { 1 } else { 3 }
+}
+
+/// 2^`bits` - 1.
+pub fn largest(bits: u16) -> U256 {
+    U256::MAX >> (MAX_BITS - bits)
+}
+
 /// Whether `value` is below 2^`bits`.
 pub fn fits(value: U256, bits: u16) -> bool {
     value.bit_len() <= usize::from(bits)

@@ -68,6 +68,11 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// Every kind, in order.
+    pub fn all() -> impl Iterator<Item = Self> {
+        (0..).map_while(|position: u8| borsh::from_slice(&[position]).ok())
+    }
+
     /// Whether the second operand is a number of places, with a width of its own.
     pub fn is_shift(self) -> bool {
         matches!(self, Self::Shl | Self::Shr | Self::Rotl | Self::Rotr)

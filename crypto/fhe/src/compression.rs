@@ -8,7 +8,7 @@ use crate::bootstrap::BOX;
 use crate::digit::{narrow, widen};
 use crate::keyswitch::SwitchKey;
 use crate::params::{COMPRESSION, COMPUTE, ROTATION_BITS};
-use crate::{Digit, Error, Switched, encoding};
+use crate::{Digit, Error, Lwe, encoding};
 
 type Compressed = CompressedModulusSwitchedGlweCiphertext<u64>;
 
@@ -57,7 +57,7 @@ pub fn pack(switched: &[Vec<u32>]) -> Vec<u8> {
 }
 
 /// Each digit of a packed integer, ready to rotate [`EXPANSION_TABLE`].
-pub fn unpack(mut bytes: &[u8]) -> Result<Vec<Switched>, Error> {
+pub fn unpack(mut bytes: &[u8]) -> Result<Vec<Lwe>, Error> {
     let compressed: Compressed = encoding::read(&mut bytes, "stored ciphertext")?;
     let glwe = compressed.extract();
     let dimension =
@@ -68,7 +68,7 @@ pub fn unpack(mut bytes: &[u8]) -> Result<Vec<Switched>, Error> {
         extract_lwe_sample_from_glwe_ciphertext(&glwe, &mut lwe, MonomialDegree(index));
         // The rotation centres a value in one entry; this centres it in four.
         let body = rotation(lwe.get_body().data) + 3 * BOX / 2;
-        Switched { mask: lwe.get_mask().as_ref().iter().map(rotation).collect(), body }
+        Lwe { mask: lwe.get_mask().as_ref().iter().map(rotation).collect(), body }
     };
     Ok((0..compressed.bodies_count().0).map(extract).collect())
 }

@@ -60,24 +60,3 @@ impl Digit {
         )
     }
 }
-
-/// An LWE ciphertext under a short binary key, reduced to the modulus of a blind rotation.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Switched {
-    /// One rotation for each bit of the key.
-    pub mask: Vec<usize>,
-    /// The phase is this, less the mask's inner product with the key.
-    pub body: usize,
-}
-
-impl Switched {
-    /// The centred-mean switch, on which the parameter set's failure probability depends.
-    pub(crate) fn centred(words: Vec<u32>, log_modulus: usize) -> Self {
-        let lwe = LweCiphertext::from_container(words, CiphertextModulus::new_native());
-        let switched = lwe_ciphertext_centered_binary_modulus_switch::<u32, usize, _>(
-            lwe,
-            CiphertextModulusLog(log_modulus),
-        );
-        Self { mask: switched.mask().collect(), body: switched.body() }
-    }
-}

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use fhenode_circuit::{Backend, Circuit, Rotation, TABLE_SIZE, digit_count};
+use fhenode_circuit::{Backend, Circuit, Rotation, TABLE_SIZE, digit_count, digit_mask};
 use rayon::prelude::*;
 use tfhe::core_crypto::prelude::{SeededLweBootstrapKeyOwned, UnsignedInteger};
 use tfhe::shortint::atomic_pattern::compressed::CompressedAtomicPatternServerKey;
@@ -14,7 +14,7 @@ use crate::bootstrap::{Accumulator, BootstrapKey};
 use crate::input::carrier_digits;
 use crate::keyswitch::SwitchKey;
 use crate::params::ROTATION_BITS;
-use crate::{Ciphertext, Digit, Error, EvaluationKey, InputKey, Switched, compression};
+use crate::{Ciphertext, Digit, Error, EvaluationKey, InputKey, Lwe, compression};
 
 /// Rotations that one thread runs together: their accumulators fit its second-level cache.
 const BATCH: usize = 16;
@@ -32,7 +32,7 @@ pub struct Engine {
 }
 
 /// One blind rotation: its input, its table, and the salt that sets it apart.
-type Lookup = (Switched, [i8; TABLE_SIZE], u128);
+type Lookup = (Lwe, [i8; TABLE_SIZE], u128);
 
 /// Runs the lookups in even batches on all threads. `extract` gets each one's index and result.
 fn rotate<T: Send>(
@@ -51,10 +51,6 @@ fn rotate<T: Send>(
             .collect::<Vec<_>>()
     };
     lookups.par_chunks(size).enumerate().flat_map_iter(run).collect()
-}
-
-fn shorten(key: &SwitchKey, inputs: &[&Digit], log_modulus: usize) -> Vec<Switched> {
-    key.switch(inputs).into_iter().map(|words| Switched::centred(words, log_modulus)).collect()
 }
 
 /// Cuts a flat list back into runs of the given lengths.
@@ -110,15 +106,14 @@ impl Engine {
         let (mut cuts, mut start) = (Vec::new(), 0);
         for &bits in widths {
             for index in 0..digit_count(bits) {
-                let (at, mask) =
-                    (start + index, if usize::from(bits) == 2 * index + 1 { 1 } else { 3 });
+                let (at, mask) = (start + index, digit_mask(bits, index) as i8);
                 let table = std::array::from_fn(|x| (x >> (2 * (at % 2))) as i8 & mask);
                 cuts.push((&messages[at / 2], table));
             }
             start += carrier_digits(bits);
         }
         let (inputs, tables): (Vec<_>, Vec<_>) = cuts.into_iter().unzip();
-        let inputs = shorten(&self.cast, &inputs, ROTATION_BITS).into_iter();
+        let inputs = self.cast.shorten(&inputs, ROTATION_BITS).into_iter();
         let lookups: Vec<_> = inputs.zip(tables).map(|(input, table)| (input, table, 0)).collect();
         let digits = rotate(&self.bootstrap, &lookups, |_, result| result.extract(0));
         Ok(regroup(digits, widths.iter().map(|&bits| digit_count(bits))))
@@ -157,15 +152,15 @@ impl Engine {
     }
 
     /// A fresh ciphertext of a known four-bit message, in the form of [`Self::nibbles`].
-    pub fn known_nibble(&self, key: &InputKey, message: u8, log_modulus: usize) -> Switched {
-        shorten(&self.cast, &[&key.encrypt_own(message)], log_modulus).remove(0)
+    pub fn known_nibble(&self, key: &InputKey, message: u8, log_modulus: usize) -> Lwe {
+        self.cast.shorten(&[&key.encrypt_own(message)], log_modulus).remove(0)
     }
 
     /// The first step of a reveal: each four bits of `ciphertext` under the short key.
-    pub fn nibbles(&self, ciphertext: &[Digit], log_modulus: usize) -> Vec<Switched> {
+    pub fn nibbles(&self, ciphertext: &[Digit], log_modulus: usize) -> Vec<Lwe> {
         let join = |pair: &[Digit]| Digit::linear(&pair.iter().zip([1, 4]).collect::<Vec<_>>(), 0);
         let joined: Vec<Digit> = ciphertext.chunks(2).map(join).collect();
-        shorten(&self.switch, &joined.iter().collect::<Vec<_>>(), log_modulus)
+        self.switch.shorten(&joined.iter().collect::<Vec<_>>(), log_modulus)
     }
 }
 
@@ -187,10 +182,10 @@ impl Backend for Salted<'_> {
 
     fn rotate(&self, batch: Vec<(&Rotation, Digit)>) -> Vec<Vec<Digit>> {
         let inputs: Vec<_> = batch.iter().map(|job| &job.1).collect();
-        let lookup = |(input, (rotation, _)): (Switched, &(&Rotation, _))| {
+        let lookup = |(input, (rotation, _)): (Lwe, &(&Rotation, _))| {
             (input, rotation.table, u128::from(self.salt) << 32 | u128::from(rotation.taps[0].wire))
         };
-        let inputs = shorten(&self.engine.switch, &inputs, ROTATION_BITS);
+        let inputs = self.engine.switch.shorten(&inputs, ROTATION_BITS);
         let lookups: Vec<_> = inputs.into_iter().zip(&batch).map(lookup).collect();
         rotate(&self.engine.bootstrap, &lookups, |index, result| {
             batch[index].0.taps.iter().map(|tap| result.extract(tap.offset)).collect()

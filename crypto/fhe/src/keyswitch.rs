@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use fhenode_lanes::{Buffer, dispatch};
+use fhenode_lanes::{Buffer, Lwe, dispatch};
 use pulp::Simd;
 use rayon::prelude::*;
 use tfhe::core_crypto::prelude::*;
@@ -65,6 +65,19 @@ impl SwitchKey {
             inputs.iter().enumerate().map(total).collect::<Vec<_>>()
         };
         inputs.chunks(TOGETHER).flat_map(switch_together).collect()
+    }
+
+    /// Switches the key, and then the modulus by the centred-mean switch, on which the parameter
+    /// set's failure probability depends.
+    pub fn shorten(&self, inputs: &[&Digit], log_modulus: usize) -> Vec<Lwe> {
+        let centred = |words| {
+            let switched = lwe_ciphertext_centered_binary_modulus_switch::<u32, usize, Vec<u32>>(
+                LweCiphertext::from_container(words, CiphertextModulus::new_native()),
+                CiphertextModulusLog(log_modulus),
+            );
+            Lwe { mask: switched.mask().collect(), body: switched.body() }
+        };
+        self.switch(inputs).into_iter().map(centred).collect()
     }
 
     /// What these elements of each input's mask contribute.

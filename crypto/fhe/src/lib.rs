@@ -3,6 +3,7 @@
 //! An [`Engine`] holds public keys only. Its parallel work runs on the current rayon pool.
 
 mod bootstrap;
+mod complex;
 mod compression;
 mod digit;
 mod encoding;
@@ -12,9 +13,11 @@ mod input;
 mod keys;
 mod keyswitch;
 pub mod params;
+mod step;
 
-pub use digit::{Ciphertext, Digit, Switched};
+pub use digit::{Ciphertext, Digit};
 pub use engine::Engine;
+pub use fhenode_lanes::Lwe;
 pub use input::{InputKey, MAX_INPUT_BYTES};
 pub use keys::{EvaluationKey, SecretKey, generate};
 

@@ -93,7 +93,7 @@ fn the_key_switch_leaves_the_margin_that_the_parameters_promise() {
     let inputs = (0..2048).flat_map(|_| secret.encrypt(U256::from(2), 2)).collect();
     let fresh = engine.evaluate(&refreshes(2048, 1), inputs, 2).remove(0);
     let key = secret.short_key();
-    let error = |lwe: &fhenode_fhe::Switched| {
+    let error = |lwe: &fhenode_fhe::Lwe| {
         let mask: usize = lwe.mask.iter().zip(&key).map(|(a, &s)| a * usize::from(s)).sum();
         // The centred switch puts a message half a step below its box's middle.
         (lwe.body.wrapping_sub(mask) % 4096) as f64 - 10.0 * 128.0 + 0.5
@@ -108,10 +108,6 @@ fn every_operation_agrees_with_the_plain_evaluator() {
     use Kind::*;
     let Keys { secret, engine, .. } = &*KEYS;
     let mut rng = StdRng::seed_from_u64(3);
-    let kinds = [
-        Cast, Add, Sub, Mul, Div, Rem, Neg, Min, Max, Eq, Ne, Lt, Le, Gt, Ge, And, Or, Xor, Not,
-        Shl, Shr, Rotl, Rotr, Select, IsIn, ArgMin, ArgMax, Median,
-    ];
     for bits in [1, 7, 16] {
         let mut draw = |bits: u16| U256::from(rng.random_range(0..1u32 << bits));
         let sources = [bits, bits, bits, 1].map(|bits| (draw(bits), bits));
@@ -119,7 +115,7 @@ fn every_operation_agrees_with_the_plain_evaluator() {
         let [a, b, c, flag] = [0, 1, 2, 3].map(|index| Operand::Encrypted(values[index]));
         let public = Operand::Public(draw(bits).max(U256::ONE));
         let mut outputs = Vec::new();
-        for (kind, second) in kinds.into_iter().flat_map(|kind| [(kind, b), (kind, public)]) {
+        for (kind, second) in Kind::all().flat_map(|kind| [(kind, b), (kind, public)]) {
             let operands = match kind {
                 Select => vec![flag, a, second],
                 Div | Rem => vec![a, public],

@@ -1,4 +1,4 @@
-//! Rows of eight doubles, on which the SIMD kernels are written.
+//! What the TFHE and Preproc kernels share: rows of eight doubles, key memory and their input.
 //!
 //! A kernel walks a [`Row`] in strips of its instruction set's width. Data therefore has one layout
 //! on AVX-512, AVX2 and NEON, and the results agree bit for bit.
@@ -8,9 +8,11 @@
 #![allow(unsafe_code)]
 
 mod buffer;
+mod lwe;
 mod transpose;
 
 pub use buffer::Buffer;
+pub use lwe::Lwe;
 use pulp::Simd;
 pub use transpose::transpose;
 

@@ -10,11 +10,15 @@ mod convert;
 mod fixed;
 mod inputs;
 mod link;
+mod matrix;
 pub mod paillier;
 mod party;
+mod posting;
 mod problem;
 mod protocol;
 mod sap_bd;
+mod scales;
+mod seeds;
 mod solver;
 #[cfg(test)]
 mod tests;
@@ -24,8 +28,10 @@ mod update;
 pub use fixed::Word;
 pub use inputs::Entry;
 pub use link::Link;
+pub use matrix::Matrix;
 pub use party::Party;
-pub use problem::{Matrix, Method, Posting, Problem, Protocol, Terms};
+pub use posting::{Method, Posting, Protocol, Terms};
+pub use problem::Problem;
 pub use protocol::{Checkpoint, Event, Outcome, Solution, Start, run_cloud, run_target};
 
 /// Why a problem was refused, or a run ended early.

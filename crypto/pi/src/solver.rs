@@ -9,120 +9,17 @@
 //! Douglas–Rachford has u = |v|, e = v + γ·(p − v), γ = 7/4 and x₀ = G·c − M·b. The paper's gradient
 //! step has u = e = p, γ = 1 and x₀ = G·c, its step size being folded into the scale of the rows.
 
-use borsh::{BorshDeserialize, BorshSerialize};
-use faer::linalg::solvers::DenseSolveCore;
-use faer::{Mat, Side};
-use rayon::prelude::*;
+use faer::Mat;
 
 use crate::fixed::{COEFFICIENT_FRACTION, INPUT_BITS, MAX_BITS, Word, signed};
+use crate::matrix::{dense, inverse};
 use crate::update::Projected;
-use crate::{Error, Link, Matrix, Method, Posting, Problem, Result, require};
+use crate::{Link, Matrix, Method, Posting, Result, require};
 
 /// The fraction bits that one iteration adds: two matrices, and γ in quarters.
 pub const STEP_FRACTION: usize = 2 * COEFFICIENT_FRACTION + 2;
 /// Douglas–Rachford's penalty (ρ).
 const PENALTY: f64 = 2.0;
-/// For scaling only, a flat direction of Q is given this much curvature.
-const LEAST_CURVATURE: f64 = 0.1;
-/// Past this condition number, Q is scaled as if it were singular.
-const FLAT: f64 = 1e7;
-
-fn dense(matrix: &Matrix<f64>) -> Mat<f64> {
-    Mat::from_fn(matrix.height, matrix.width, |i, j| matrix.entries[i * matrix.width + j])
-}
-
-fn inverse(matrix: &Mat<f64>, cause: &str) -> Result<Mat<f64>> {
-    Ok(matrix.llt(Side::Lower).map_err(|_| Error::Invalid(cause.into()))?.inverse())
-}
-
-/// The least and the greatest eigenvalue.
-fn spectrum(matrix: &Mat<f64>) -> Result<(f64, f64)> {
-    let values = matrix.self_adjoint_eigenvalues(Side::Lower);
-    let values = values.map_err(|_| Error::Invalid("Q and A are too badly scaled".into()))?;
-    Ok((values[0], values[values.len() - 1]))
-}
-
-/// The factors that put c (σ) and each row of A and b (d) in x's own units.
-#[derive(Clone, Debug, PartialEq, BorshSerialize, BorshDeserialize)]
-pub struct Scales {
-    pub cost: f64,
-    pub rows: Vec<f64>,
-}
-
-impl Scales {
-    pub fn new(problem: &Problem, method: Method) -> Result<Self> {
-        let (mut q, a, n) =
-            (dense(&problem.quadratic), dense(&problem.constraints), problem.variables());
-        let (least, greatest) = spectrum(&q)?;
-        require(
-            least >= -1e-10 * greatest.abs(),
-            format_args!("Q is not convex: it has the eigenvalue {least:.3e}"),
-        )?;
-        if least * FLAT <= greatest {
-            require(method != Method::Gradient, "the gradient method needs a positive definite Q")?;
-            (0..n).for_each(|i| q[(i, i)] = q[(i, i)].max(LEAST_CURVATURE));
-            let (least, greatest) = spectrum(&q)?;
-            if least * FLAT <= greatest {
-                (0..n).for_each(|i| q[(i, i)] += LEAST_CURVATURE.max(greatest / FLAT));
-            }
-        }
-        let inverse = inverse(&q, "Q is too badly scaled")?;
-        let cost = (0..n).map(|i| inverse[(i, i)]).fold(0.0, f64::max);
-        let factor = |curvature: f64| if curvature > 0.0 { (cost / curvature).sqrt() } else { 1.0 };
-        let product = &a * &inverse;
-        let rows = match method {
-            Method::Gradient if a.nrows() > 0 => {
-                // A·Q⁻¹·Aᵀ has the eigenvalues of this, which is only n by n.
-                let root = inverse.llt(Side::Lower).map(|factors| &a * factors.L());
-                let root = root.map_err(|_| Error::Invalid("Q is too badly scaled".into()))?;
-                vec![factor(spectrum(&(root.transpose() * &root))?.1); a.nrows()]
-            }
-            _ => (0..a.nrows())
-                .map(|i| factor((0..n).map(|j| product[(i, j)] * a[(i, j)]).sum()))
-                .collect(),
-        };
-        Ok(Self { cost, rows })
-    }
-}
-
-impl Matrix<i64> {
-    fn fix(matrix: &Mat<f64>, factor: f64) -> Result<Self> {
-        let (height, width) = matrix.shape();
-        let unit = factor * (1u64 << COEFFICIENT_FRACTION) as f64;
-        let fix = |at: usize| {
-            let entry = (matrix[(at / width, at % width)] * unit).round();
-            (entry.abs() < 2f64.powi(62)).then_some(entry as i64)
-        };
-        let entries: Option<_> = (0..height * width).map(fix).collect();
-        let cause = "Q and A are too badly scaled, or nearly leave a direction of x free";
-        Ok(Self { height, width, entries: entries.ok_or_else(|| Error::Invalid(cause.into()))? })
-    }
-
-    /// The product with one side's halves.
-    pub(crate) fn apply(&self, halves: &[Word]) -> Vec<Word> {
-        // With 2^63 added, a coefficient is one unsigned limb.
-        let excess = halves.iter().sum::<Word>() << 63;
-        let row = |row: &[i64]| {
-            let mut sums = [0u128; 4];
-            let mut carries = [0u64; 2];
-            for (&coefficient, half) in row.iter().zip(halves) {
-                let coefficient = u128::from(coefficient as u64 ^ 1 << 63);
-                for (at, &limb) in half.as_limbs().iter().enumerate() {
-                    let carry;
-                    (sums[at], carry) =
-                        sums[at].overflowing_add(coefficient.wrapping_mul(limb.into()));
-                    if at < 2 {
-                        carries[at] = carries[at].wrapping_add(carry.into());
-                    }
-                }
-            }
-            let parts = sums.iter().enumerate().map(|(at, &sum)| Word::from(sum) << (64 * at));
-            parts.sum::<Word>() + Word::from_limbs([0, 0, carries[0], carries[1]]) - excess
-        };
-        let rows: Vec<&[i64]> = self.rows().collect();
-        rows.into_par_iter().with_min_len((1 << 16) / (self.width + 1) + 1).map(row).collect()
-    }
-}
 
 /// One iteration, in fixed point.
 pub struct Recurrence {

@@ -1,21 +1,16 @@
 //! Oblivious transfer, for semi-honest parties.
 //!
 //! This is IKNP in Roy's SoftSpokenOT form with groups of four bits, which sends a quarter of the
-//! bytes. Its seeds come from Bellare and Micali's all-but-one transfer on Ristretto.
+//! bytes.
 
-use std::io::{Error, Result};
+use std::io::Result;
 
 use aes::Aes128Enc;
 use aes::cipher::{BlockCipherEncrypt, KeyInit};
-use curve25519_dalek::ristretto::{CompressedRistretto, RistrettoPoint as Point};
-use curve25519_dalek::scalar::Scalar;
-use sha3::{Digest, Sha3_256, Sha3_512};
 
 use crate::Link;
+use crate::seeds::{self, GROUP_BITS, GROUPS, SEEDS};
 
-const GROUP_BITS: usize = 4;
-const SEEDS: usize = 1 << GROUP_BITS;
-const GROUPS: usize = 128 / GROUP_BITS;
 /// Transfers are made this many words' worth at a time, and kept until they are needed.
 const WORDS: usize = 128;
 
@@ -111,28 +106,6 @@ impl Extension {
     }
 }
 
-fn seed(index: usize, shared: Point) -> Aes128Enc {
-    let digest = Sha3_256::new()
-        .chain_update(b"fhenode/pi/seed/1")
-        .chain_update((index as u64).to_le_bytes())
-        .chain_update(shared.compress().as_bytes());
-    Aes128Enc::new_from_slice(&digest.finalize()[..16]).expect("sixteen bytes")
-}
-
-/// The points of a group must add up to this one, whose logarithm nobody knows.
-fn anchor() -> Point {
-    Point::from_uniform_bytes(&Sha3_512::digest(b"fhenode/pi/anchor/1").into())
-}
-
-fn random_scalar() -> Scalar {
-    Scalar::from_bytes_mod_order_wide(&rand::random())
-}
-
-fn get_points(link: &mut dyn Link, count: usize) -> Result<Vec<Point>> {
-    let points = link.get(count)?.into_iter().map(|bytes| CompressedRistretto(bytes).decompress());
-    points.collect::<Option<_>>().ok_or_else(|| Error::other("a point is not on the curve"))
-}
-
 /// The end that gets both pads of each transfer.
 pub struct Sender {
     extension: Extension,
@@ -143,23 +116,7 @@ pub struct Sender {
 impl Sender {
     pub fn new(link: &mut dyn Link) -> Result<Self> {
         let lacking: u128 = rand::random();
-        let missing = |group: usize| (lacking >> (group * GROUP_BITS)) as usize % SEEDS;
-        let secrets: Vec<Scalar> = (0..GROUPS * SEEDS).map(|_| random_scalar()).collect();
-        for (group, secrets) in secrets.chunks(SEEDS).enumerate() {
-            let mut points: Vec<Point> = secrets.iter().map(Point::mul_base).collect();
-            points[0] = anchor() - points[1..].iter().sum::<Point>();
-            for index in 1..SEEDS {
-                link.put(points[index ^ missing(group)].compress().as_bytes())?;
-            }
-        }
-        let reply = get_points(link, 1)?[0];
-        // Counted from the missing seed, whose wrong stand-in at index 0 is then in no row.
-        let derive =
-            |(at, secret): (usize, &Scalar)| seed(at ^ missing(at / SEEDS), reply * secret);
-        Ok(Self {
-            extension: Extension::new(secrets.iter().enumerate().map(derive).collect()),
-            lacking,
-        })
+        Ok(Self { extension: Extension::new(seeds::all_but(link, lacking)?), lacking })
     }
 
     /// Both pads of `count` transfers, each of `width` blocks, which is 1 or 2.
@@ -201,13 +158,7 @@ pub struct Receiver {
 
 impl Receiver {
     pub fn new(link: &mut dyn Link) -> Result<Self> {
-        let (points, secret) = (get_points(link, GROUPS * (SEEDS - 1))?, random_scalar());
-        link.put(Point::mul_base(&secret).compress().as_bytes())?;
-        link.flush()?;
-        let whole = |rest: &[Point]| [&[anchor() - rest.iter().sum::<Point>()], rest].concat();
-        let points = points.chunks(SEEDS - 1).flat_map(whole);
-        let seeds = points.enumerate().map(|(at, point)| seed(at, point * secret)).collect();
-        Ok(Self { extension: Extension::new(seeds), choices: Vec::new() })
+        Ok(Self { extension: Extension::new(seeds::all(link)?), choices: Vec::new() })
     }
 
     /// The pad that each of `choices`, 0 or 1, names.

@@ -4,8 +4,11 @@
 
 use std::f64::consts::{LN_2, PI, TAU};
 
+use crypto_bigint::U64;
+use crypto_primes::Flavor;
+
 use crate::ring::LIMB_BITS;
-use crate::ring::field::power_vartime;
+
 use crate::{Params, PreprocParams};
 
 /// Computational security in bits (λ).
@@ -63,14 +66,7 @@ impl Quality {
 
 /// The largest primes below 2^50 that are 1 modulo `step`.
 fn primes(count: usize, step: u64) -> Vec<u64> {
-    // Miller-Rabin with these bases is exact below 2^64.
-    let is_prime = |&n: &u64| {
-        let twos = (n - 1).trailing_zeros();
-        [2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37].into_iter().all(|base| {
-            power_vartime(base, (n - 1) >> twos, n) == 1
-                || (1..=twos).any(|r| power_vartime(base, (n - 1) >> r, n) == n - 1)
-        })
-    };
+    let is_prime = |&n: &u64| crypto_primes::is_prime(Flavor::Any, &U64::from(n));
     (1..).map(|k| (1 << LIMB_BITS) + 1 - k * step).filter(is_prime).take(count).collect()
 }
 

@@ -23,10 +23,11 @@ mod sharing;
 mod tests;
 
 pub use combine::{Opening, Outcome};
+pub use fhenode_lanes::Lwe;
 pub use keys::{KeyShare, PublicKey, RingSecret, deal};
 pub use packed::Packed;
 pub use params::{Params, PreprocParams};
-pub use preproc::{Lwe, PreprocKey};
+pub use preproc::PreprocKey;
 pub use scheme::Scheme;
 pub use share::{Decryptor, Share};
 

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use fhenode_devnet::Shape;
-use fhenode_types::{Account, Action};
+use fhenode_types::Action;
 use serde_json::json;
 
 use crate::Session;
@@ -37,9 +37,8 @@ pub async fn committee(
         CommitteeAction::Candidate { number } => {
             let keys = session.folder.member(number);
             ensure!(!keys.0.exists(), "{} already exists", keys.0.display());
-            let account = Account::generate();
-            keys.set_account(&account)?;
-            session.out.result(json!({"address": account.address()}), account.address());
+            let address = keys.create_account()?;
+            session.out.result(json!({"address": address}), address);
             return Ok(());
         }
         CommitteeAction::Admit { candidate } => Some(Action::Admit { candidate }),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use fhenode_client::{Client, addresses_in};
-use fhenode_devnet::scenario::split_target;
+use fhenode_devnet::scenario::{plain, split_target};
 use fhenode_types::api::Deployed;
 use fhenode_types::{Address, Args, Param, Refusal, Type, code};
 use serde_json::{Value, json};
@@ -12,7 +12,6 @@ use serde_json::{Value, json};
 use crate::Session;
 use crate::arguments::AccountAction;
 use crate::flags::Remote;
-use crate::output::plain;
 
 pub async fn connect(session: &Session, node: &Remote) -> Result<Client> {
     let mut client = Client::connect(&node.url(&session.folder)).await?;

@@ -34,8 +34,7 @@ pub async fn serve(
     let launch = Launch {
         shape: Shape { solidity: true, ..founding.shape() },
         keys: founding.keys,
-        progress: out.progress(),
-        ..Launch::new(std::env::current_exe()?, session.folder.0.join("evm"))
+        ..session.launch(session.folder.0.join("evm"))?
     };
     (launch.progress)("reaching the host chain");
     let (host, _lifeline) = match host {

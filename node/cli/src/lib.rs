@@ -10,13 +10,14 @@ mod output;
 mod processes;
 mod scenarios;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use arguments::{Cli, Command};
 use clap::{CommandFactory, Parser};
 use fhenode_contracts::Registry;
-use fhenode_devnet::{DataDir, process};
+use fhenode_devnet::{DataDir, Launch, process};
 use output::Output;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
@@ -26,6 +27,16 @@ struct Session {
     folder: DataDir,
     out: Output,
     registry: Registry,
+}
+
+impl Session {
+    /// A network in `folder`, whose processes run this binary.
+    fn launch(&self, folder: PathBuf) -> Result<Launch> {
+        Ok(Launch {
+            progress: self.out.progress(),
+            ..Launch::new(std::env::current_exe()?, folder)
+        })
+    }
 }
 
 /// A failure that the command's own output has already shown.

@@ -34,11 +34,6 @@ fn inert(text: &str) -> String {
     text.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
 }
 
-/// A value as people read it.
-pub fn plain(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), Into::into)
-}
-
 impl Output {
     pub fn new(json: bool, supervised: bool) -> Self {
         Self {

@@ -109,8 +109,7 @@ pub async fn dev(session: &Session, founding: Founding, serving: Serving) -> Res
         address,
         nats,
         block_time: block_time.as_secs_f64(),
-        progress: session.out.progress(),
-        ..Launch::new(std::env::current_exe()?, session.folder.0.clone())
+        ..session.launch(session.folder.0.clone())?
     };
     let mut network = launch.start().await?;
     let (url, genesis) = (network.launch.url(), network.client.genesis());

@@ -7,13 +7,13 @@ use anyhow::{Context, Result, ensure};
 use fhenode_client::Client;
 use fhenode_devnet::dispatch::{self, Input};
 use fhenode_devnet::process::Scratch;
-use fhenode_devnet::scenario::{Act, Report, Runner, Scenario, Step};
+use fhenode_devnet::scenario::{Act, Report, Runner, Scenario, Step, plain};
 use fhenode_devnet::{Launch, Network, Shape, demo};
 use serde_json::json;
 
 use crate::Session;
 use crate::flags::Founding;
-use crate::output::{Output, plain};
+use crate::output::Output;
 
 /// Starts throwaway networks, which share a dealing wherever their committees allow.
 struct Throwaway {
@@ -27,21 +27,14 @@ impl Throwaway {
         Ok(Self { scratch: Scratch::new(&std::env::current_exe()?)?, keys, started: 0 })
     }
 
-    async fn start(&mut self, shape: Shape, out: &Output) -> Result<Network> {
+    async fn start(&mut self, shape: Shape, session: &Session) -> Result<Network> {
         let (params, members, _) = shape.resolve()?;
         let keys = self.keys.clone().or(Some(
             self.scratch.join(&format!("keys-{}-{members}-{}", params.threshold, params.degree)),
         ));
         self.started += 1;
         let folder = self.scratch.join(&format!("network-{}", self.started));
-        Launch {
-            shape,
-            keys,
-            progress: out.progress(),
-            ..Launch::new(std::env::current_exe()?, folder)
-        }
-        .start()
-        .await
+        Launch { shape, keys, ..session.launch(folder)? }.start().await
     }
 }
 
@@ -107,7 +100,7 @@ pub async fn run(
         let mut client = match (&node, &network) {
             (Some(url), _) => Client::connect(url).await?,
             (None, Some(running)) => running.client.clone(),
-            (None, None) => network.insert(throwaway.start(*shape, out).await?).client.clone(),
+            (None, None) => network.insert(throwaway.start(*shape, session).await?).client.clone(),
         };
         ensure!(
             shape.admits(client.genesis()),
@@ -134,7 +127,7 @@ pub async fn run(
 pub async fn demo(session: &Session, founding: Founding) -> Result<()> {
     let (out, started) = (&session.out, Instant::now());
     let mut throwaway = Throwaway::new(founding.keys.clone())?;
-    let mut network = throwaway.start(founding.shape(), out).await?;
+    let mut network = throwaway.start(founding.shape(), session).await?;
     let genesis = network.client.genesis();
     out.remark(format!(
         "Started a node, {} members and their spares in {:.0} s.\nThe dealer has exited, so no process holds the FHE secret key.\n\

@@ -1,6 +1,6 @@
 //! Claiming transactions' work, storing its results, and pruning what is dead.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use fhenode_ledger::tables::{CIPHERTEXTS, Compressed, Position, RELEASED, USES, WORK};
 use fhenode_ledger::{Ledger, Load, Update};
@@ -9,7 +9,7 @@ use fhenode_types::state::{Fault, State, Table};
 use fhenode_types::work::Work;
 
 use crate::schedule::Pending;
-use crate::scheduler::{Claims, Task};
+use crate::scheduler::{Claim, Task};
 use crate::{Evaluation, Job, Lane, Outputs};
 
 fn present<V>(
@@ -29,17 +29,17 @@ pub fn claim(
     ledger: &Ledger,
     state: &dyn State,
     load: &Load,
-    claims: &mut Claims,
+    claimed: &BTreeSet<Position>,
     lane: Lane,
     takers: usize,
 ) -> Result<Option<Task>, Fault> {
-    if load.works.keys().all(|position| claims.works.contains(position)) {
+    if load.works.keys().all(|position| claimed.contains(position)) {
         return Ok(None);
     }
     let works = load.works.clone();
     let live = present(&USES, state, works.values().flat_map(Work::results))?;
     let stored = present(&CIPHERTEXTS, state, works.values().flat_map(Work::sources))?;
-    let choice = Pending { works, live, stored }.choose(lane, &claims.works, takers);
+    let choice = Pending { works, live, stored }.choose(lane, claimed, takers);
     let (positions, works): (Vec<_>, Vec<_>) = choice.works.into_iter().unzip();
     let mut job = Evaluation { works, outputs: choice.outputs, ..Evaluation::default() };
     for work in &job.works {
@@ -50,25 +50,26 @@ pub fn claim(
             job.blobs.extend(ledger.blobs.get(hash)?.map(|bytes| (hash, bytes)));
         }
     }
-    claims.works.extend(&positions);
+
     let price = job.works.iter().map(|work| work.price).sum();
-    Ok((!positions.is_empty()).then_some(Task { job: Job::Evaluate(job), positions, price }))
+    let claim = Claim::Works { positions, outputs: job.outputs.clone() };
+    Ok((!job.works.is_empty()).then_some(Task { job: Job::Evaluate(job), claim, price }))
 }
 
 pub fn store(
     update: &mut Update,
     positions: &[Position],
-    job: &Evaluation,
+    handles: &[Handle],
     outputs: Outputs,
 ) -> Result<(), Fault> {
-    for (handle, bytes) in job.outputs.iter().zip(outputs) {
+    for (handle, bytes) in handles.iter().zip(outputs) {
         CIPHERTEXTS.set(&mut update.state, handle, &Compressed::new(handle, bytes));
         // It may have died meanwhile, or be kept only for later work.
         RELEASED.set(&mut update.state, handle, &());
     }
-    for (position, work) in positions.iter().zip(&job.works) {
+    for position in positions {
         WORK.remove(&mut update.state, position);
-        work.blob.map_or(Ok(()), |hash| update.release_blob(hash))?;
+        update.load.works[position].blob.map_or(Ok(()), |hash| update.release_blob(hash))?;
     }
     prune(update, positions)
 }

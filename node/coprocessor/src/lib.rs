@@ -5,6 +5,7 @@
 //! cryptography sits behind [`Worker`], whose jobs and results are plain bytes, so it runs in this
 //! process ([`LocalWorker`]) or behind a queue ([`nats`]) alike.
 
+mod cache;
 mod evaluation;
 mod job;
 mod local;

@@ -3,39 +3,22 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use fhenode_fhe::{Ciphertext, Engine, InputKey, Switched};
+use fhenode_fhe::{Ciphertext, Engine, InputKey};
 use fhenode_ledger::lock;
 use fhenode_tulva::{Lwe, PreprocKey, Scheme};
 use fhenode_types::state::Fault;
 use fhenode_types::work::Plan;
 use fhenode_types::{Handle, Hash};
-use lru::LruCache;
+
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use crate::cache::Cache;
 use crate::{Evaluation, Job, Lane, Outputs, Stored, Worker, fault};
-
-/// Digits kept expanded, at 8 kB each. Expanding one again costs a bootstrap.
-const CACHE_DIGITS: usize = 16_384;
 
 /// Blocks, proofs and members come before bootstraps when they compete for a core.
 const NICENESS: i32 = 10;
 
 type Values = HashMap<Handle, Arc<Ciphertext>>;
-
-struct Cache {
-    values: LruCache<Handle, Arc<Ciphertext>>,
-    digits: usize,
-}
-
-impl Cache {
-    fn insert(&mut self, handle: Handle, value: Arc<Ciphertext>) {
-        self.digits += value.len();
-        self.digits -= self.values.put(handle, value).map_or(0, |old| old.len());
-        while self.digits > CACHE_DIGITS {
-            self.digits -= self.values.pop_lru().map_or(0, |(_, old)| old.len());
-        }
-    }
-}
 
 /// The expanded public keys, and a cache of expanded ciphertexts.
 pub struct LocalWorker {
@@ -58,7 +41,7 @@ impl LocalWorker {
         preproc_key: Option<PreprocKey>,
         threads: usize,
     ) -> Result<Self, Fault> {
-        let cache = Mutex::new(Cache { values: LruCache::unbounded(), digits: 0 });
+        let cache = Mutex::new(Cache::new());
         let pool = |_| {
             // On Linux, this lowers the calling thread alone.
             let yielding = |_| _ = rustix::process::nice(NICENESS);
@@ -77,7 +60,7 @@ impl LocalWorker {
     }
 
     fn expand(&self, stored: &Stored) -> Result<Values, Fault> {
-        let cached = |handle: &Handle| Some((*handle, self.cache().values.get(handle)?.clone()));
+        let cached = |handle: &Handle| Some((*handle, self.cache().get(handle)?));
         let mut values: Values = stored.keys().filter_map(cached).collect();
         let missing = stored.iter().filter(|(handle, _)| !values.contains_key(handle));
         let (handles, bytes): (Vec<Handle>, Vec<&[u8]>) =
@@ -93,20 +76,14 @@ impl LocalWorker {
     }
 }
 
-fn lwe(Switched { mask, body }: Switched) -> Lwe {
-    Lwe { mask, body }
-}
-
 /// Each four bits of `values`, as Preproc takes them.
 pub fn messages<'a>(
     engine: &Engine,
     scheme: &Scheme,
     values: impl IntoIterator<Item = &'a Ciphertext>,
 ) -> Vec<Lwe> {
-    let nibbles = values
-        .into_iter()
-        .flat_map(|value| engine.nibbles(value, scheme.params().log_input_modulus()));
-    nibbles.map(lwe).collect()
+    let modulus = scheme.params().log_input_modulus();
+    values.into_iter().flat_map(|value| engine.nibbles(value, modulus)).collect()
 }
 
 impl Worker for LocalWorker {
@@ -130,11 +107,7 @@ impl Worker for LocalWorker {
             }
             Job::Trial { message, .. } => {
                 let modulus = self.scheme.params().log_input_modulus();
-                self.preproc(&[vec![lwe(self.engine.known_nibble(
-                    &self.input_key,
-                    *message,
-                    modulus,
-                ))]])
+                self.preproc(&[vec![self.engine.known_nibble(&self.input_key, *message, modulus)]])
             }
         })
     }

@@ -8,7 +8,7 @@ use fhenode_ledger::{Ledger, Load, PRIVATE_LIFETIME, Update, now, preproc_price}
 use fhenode_types::state::{Fault, State};
 use fhenode_types::{Action, Handle, Hash, Request, Stage, message_count};
 
-use crate::scheduler::{Claims, Task};
+use crate::scheduler::{Claim, Task};
 use crate::{Job, Outputs, Stored};
 
 /// Requests join one walk of the key until it has this many messages.
@@ -25,11 +25,11 @@ fn computing(load: &Load) -> impl Iterator<Item = &Request> {
 fn ready<'a>(
     state: &dyn State,
     load: &'a Load,
-    claims: &Claims,
+    claimed: &HashSet<Vec<Handle>>,
 ) -> Result<Vec<&'a Request>, Fault> {
     let (mut ready, mut ahead, mut seen) = (Vec::new(), HashMap::new(), HashSet::new());
     for request in computing(load).filter(|request| seen.insert(&request.handles)) {
-        if claims.requests.contains(&request.handles)
+        if claimed.contains(&request.handles)
             || PREPARED.contains(state, &Prepared::key(&request.handles))?
         {
             continue;
@@ -51,10 +51,10 @@ fn ready<'a>(
 pub fn claim(
     state: &dyn State,
     load: &Load,
-    claims: &mut Claims,
+    claimed: &HashSet<Vec<Handle>>,
     takers: usize,
 ) -> Result<Option<Task>, Fault> {
-    let ready = ready(state, load, claims)?;
+    let ready = ready(state, load, claimed)?;
     let waiting: usize = ready.iter().map(|request| message_count(&request.handles)).sum();
     let (mut requests, mut stored, mut messages, mut price) = (Vec::new(), Stored::new(), 0, 0);
     for request in ready {
@@ -71,12 +71,8 @@ pub fn claim(
             (messages + message_count(&request.handles), price + preproc_price(request));
         requests.push(request.handles.clone());
     }
-    claims.requests.extend(requests.iter().cloned());
-    Ok((messages > 0).then_some(Task {
-        job: Job::Preproc { requests, stored },
-        positions: Vec::new(),
-        price,
-    }))
+    let claim = Claim::Requests(requests.clone());
+    Ok((messages > 0).then_some(Task { job: Job::Preproc { requests, stored }, claim, price }))
 }
 
 /// Keeps a batch's outputs for [`post`].

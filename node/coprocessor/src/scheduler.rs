@@ -16,18 +16,42 @@ const PACE: u32 = 20;
 
 /// What the running jobs have taken.
 #[derive(Default)]
-pub struct Claims {
-    pub works: BTreeSet<Position>,
-    pub requests: HashSet<Vec<Handle>>,
+struct Claims {
+    works: BTreeSet<Position>,
+    requests: HashSet<Vec<Handle>>,
     running: [usize; Lane::ALL.len()],
 }
 
-/// A claimed job.
+/// What a job's outputs are, and what it finishes.
+pub enum Claim {
+    Works { positions: Vec<Position>, outputs: Vec<Handle> },
+    Requests(Vec<Vec<Handle>>),
+}
+
 pub struct Task {
     pub job: Job,
-    /// The transactions that it finishes.
-    pub positions: Vec<Position>,
+    pub claim: Claim,
     pub price: u64,
+}
+
+impl Claims {
+    fn take(&mut self, lane: Lane, claim: &Claim) {
+        self.running[lane as usize] += 1;
+        match claim {
+            Claim::Works { positions, .. } => self.works.extend(positions),
+            Claim::Requests(requests) => self.requests.extend(requests.iter().cloned()),
+        }
+    }
+
+    fn release(&mut self, lane: Lane, claim: &Claim) {
+        self.running[lane as usize] -= 1;
+        match claim {
+            Claim::Works { positions, .. } => self.works.retain(|at| !positions.contains(at)),
+            Claim::Requests(requests) => {
+                self.requests.retain(|handles| !requests.contains(handles))
+            }
+        }
+    }
 }
 
 struct Scheduler {
@@ -44,37 +68,31 @@ impl Scheduler {
             return Ok(None);
         }
         let task = ledger.view_load(|state, load| match lane {
-            Lane::Preproc => reveals::claim(state, load, &mut claims, takers),
-            _ => evaluation::claim(ledger, state, load, &mut claims, lane, takers),
+            Lane::Preproc => reveals::claim(state, load, &claims.requests, takers),
+            _ => evaluation::claim(ledger, state, load, &claims.works, lane, takers),
         })?;
-        claims.running[lane as usize] += usize::from(task.is_some());
-        Ok(task)
+        Ok(task.inspect(|task| claims.take(lane, &task.claim)))
     }
 
     fn perform(&self, ledger: &Ledger, lane: Lane, task: Task) -> Result<(), Fault> {
-        let (Task { job, positions, price }, started) = (task, Instant::now());
+        let (Task { job, claim, price }, started) = (task, Instant::now());
         ledger.metrics.jobs.inc();
-        let outputs = match &job {
+        let results = match &job {
             Job::Evaluate(evaluation) if evaluation.outputs.is_empty() => Vec::new(),
             job => self.worker.run(lane, job)?,
         };
         let seconds = started.elapsed().as_secs_f64();
-        tracing::debug!(?lane, transactions = positions.len(), price, seconds, "a job is done");
+        tracing::debug!(?lane, price, seconds, "a job is done");
         ledger.metrics.job_seconds.observe(seconds);
         ledger.metrics.bootstraps.inc_by(price);
         ledger.metrics.jobs.dec();
-        ledger.update(|update| match &job {
-            Job::Evaluate(evaluation) => evaluation::store(update, &positions, evaluation, outputs),
-            Job::Preproc { requests, .. } => reveals::store(update, requests, outputs),
-            Job::Trial { .. } => Ok(()),
+        ledger.update(|update| match &claim {
+            Claim::Works { positions, outputs } => {
+                evaluation::store(update, positions, outputs, results)
+            }
+            Claim::Requests(requests) => reveals::store(update, requests, results),
         })?;
-
-        let mut claims = lock(&self.claims);
-        claims.running[lane as usize] -= 1;
-        claims.works.retain(|position| !positions.contains(position));
-        if let Job::Preproc { requests, .. } = &job {
-            claims.requests.retain(|handles| !requests.contains(handles));
-        }
+        lock(&self.claims).release(lane, &claim);
         ledger.wake();
         Ok(())
     }

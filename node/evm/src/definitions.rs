@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 
 use alloy_primitives::Log;
 use anyhow::{Context, Result};
-use fhenode_circuit::{Kind, Operand, Operation, U256};
+use fhenode_circuit::{Kind, Operand, Operation, U256, largest};
 use fhenode_types::Handle;
 
 use crate::events::{Event, read};
@@ -29,7 +29,7 @@ impl Definitions {
     fn constant(&self, name: &Handle) -> Option<U256> {
         match self.steps.get(name)? {
             Step::Apply(Operation { kind: Kind::Cast, operands, bits }) => match operands[..] {
-                [Operand::Public(number)] => Some(number & (U256::MAX >> (256 - bits))),
+                [Operand::Public(number)] => Some(number & largest(*bits)),
                 _ => None,
             },
             _ => None,
@@ -42,13 +42,16 @@ impl Definitions {
             Event::Defined(name, mut step) => {
                 if let Step::Apply(operation) = &mut step {
                     // The planner does far better on a number than on its trivial encryption.
-                    let narrowing = operation.kind == Kind::Cast;
+                    let kept = if operation.kind == Kind::Cast {
+                        largest(operation.bits)
+                    } else {
+                        U256::MAX
+                    };
                     for operand in &mut operation.operands {
                         if let Operand::Encrypted(source) = *operand
                             && let Some(number) = self.constant(&source)
                         {
-                            let excess = if narrowing { 256 - operation.bits } else { 0 };
-                            *operand = Operand::Public(number & (U256::MAX >> excess));
+                            *operand = Operand::Public(number & kept);
                         }
                     }
                     operation.check(Handle::bits)?;

@@ -3,7 +3,7 @@
 use alloy_primitives::{B256, Log, keccak256};
 use alloy_sol_types::{SolEvent, SolValue};
 use anyhow::Result;
-use fhenode_circuit::{Kind, Operand, Operation, U256};
+use fhenode_circuit::{Kind, Operand, Operation, U256, largest};
 use fhenode_types::Handle;
 
 use crate::{ACL, EXECUTOR, Step, name_of};
@@ -65,11 +65,7 @@ pub(crate) enum Event {
 /// The executor does not check a public number against its type. As in production, the excess
 /// is cut off, and a boolean is true for anything but zero.
 fn narrow(number: U256, bits: u16) -> Operand<Handle> {
-    Operand::Public(if bits == 1 {
-        U256::from(!number.is_zero())
-    } else {
-        number & (U256::MAX >> (256 - bits))
-    })
+    Operand::Public(if bits == 1 { U256::from(!number.is_zero()) } else { number & largest(bits) })
 }
 
 fn apply(kind: Kind, bits: u16, operands: impl Into<Vec<Operand<Handle>>>) -> Step {

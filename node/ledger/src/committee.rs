@@ -6,14 +6,12 @@ use fhenode_contracts::{Result, refuse, require};
 use fhenode_tulva::{Opening, Outcome, Packed, Share};
 use fhenode_types::state::{Fault, State};
 use fhenode_types::{
-    Action, Address, Bytes, Hash, Payload, Request, Stage, code, decode_messages, message_count,
-    sealing, seat_among,
+    Address, Bytes, Hash, Request, Stage, code, decode_messages, message_count, sealing, seat_among,
 };
 use serde_json::Value;
 
-use crate::Rules;
 use crate::execute::Executor;
-use crate::tables::{CANDIDATES, EPOCH, SHARES, VERDICTS};
+use crate::tables::{EPOCH, SHARES, VERDICTS};
 
 /// Seconds for which a private request takes shares.
 pub const PRIVATE_LIFETIME: u64 = 60 * 60;
@@ -90,26 +88,6 @@ pub fn calling_back(run: &Execution, id: u64) -> Result<Request> {
 pub fn abandon_callback(run: &mut Execution, id: u64) -> Result<Value> {
     run.end_callback(calling_back(run, id)?);
     Ok(Value::Null)
-}
-
-impl Rules {
-    /// Refuses an action from anyone who lacks its role.
-    pub(crate) fn check_role(&self, state: &dyn State, payload: &Payload) -> Result<()> {
-        use Action::*;
-        let (genesis, sender) = (&self.genesis, payload.sender);
-        let (allowed, role) = match payload.action {
-            _ if payload.action.is_open_to_all() => return Ok(()),
-            Share { .. } | Deal { .. } => return seat_of(state, sender).map(drop),
-            Prove { .. } if seat_of(state, sender).is_ok() => return Ok(()),
-            Enrol { .. } | Prove { .. } => (CANDIDATES.contains(state, &sender)?, "a candidate"),
-            Rotate if sender == genesis.validator => return Ok(()),
-            Admit { .. } | Remove { .. } | Rotate => {
-                (sender == genesis.administrator, "the administrator")
-            }
-            _ => (sender == genesis.validator, "the validator"),
-        };
-        require(allowed, code::NOT_ALLOWED, format_args!("only {role} may send this"))
-    }
 }
 
 impl Executor<'_> {

@@ -15,6 +15,7 @@ mod load;
 mod mempool;
 mod metrics;
 mod queries;
+mod roles;
 mod rotation;
 mod services;
 pub mod tables;

@@ -30,6 +30,12 @@ fn address_of(state: &dyn State, contract: &str) -> Reply<Address> {
     })
 }
 
+impl Ledger {
+    fn describe(&self, state: &dyn State, contract: Address) -> Reply<Deployed> {
+        Ok(Instance::load(&self.rules.registry, state, contract)?.describe())
+    }
+}
+
 impl Node for Ledger {
     fn changes(&self) -> watch::Receiver<()> {
         self.changes.subscribe()
@@ -91,8 +97,7 @@ impl Node for Ledger {
     fn contracts(&self, paging: Paging) -> Reply<Page<Deployed>> {
         self.view(|state| {
             paging.cut(0..DEPLOYED_COUNT.get(state, &())?.unwrap_or(0), |number| {
-                Ok(Instance::load(&self.rules.registry, state, DEPLOYED.require(state, &number)?)?
-                    .describe())
+                self.describe(state, DEPLOYED.require(state, &number)?)
             })
         })
     }
@@ -111,16 +116,13 @@ impl Node for Ledger {
     }
 
     fn contract(&self, name: &str) -> Reply<Deployed> {
-        self.view(|state| {
-            Ok(Instance::load(&self.rules.registry, state, address_of(state, name)?)?.describe())
-        })
+        self.view(|state| self.describe(state, address_of(state, name)?))
     }
 
     /// Only a callback changes what a contract answers. A read that needs another request's values
     /// waits for that one by itself, so one sender's backlog does not hold up every read.
-    fn settled(&self, contract: &str, before: u64) -> Reply<()> {
-        self.view_load(|state, load| {
-            address_of(state, contract)?;
+    fn settled(&self, before: u64) -> Reply<()> {
+        self.view_load(|_, load| {
             let mut earlier = load.requests.values().take_while(|request| request.id < before);
             let obstacle =
                 earlier.find(|request| request.callback && request.stage != Stage::TooManyFaults);

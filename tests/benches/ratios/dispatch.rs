@@ -117,7 +117,7 @@ fn whole_run(n: usize, m: usize, iterations: u64, claimed: f64) -> Sample {
     let flags = format!(
         "--json --protocol=pi-masked --method=gradient --iterations={iterations} --key-bits={KEY_BITS}"
     );
-    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_fhenode"));
+    let mut command = std::process::Command::new(crate::network::BINARY);
     command.args(["dispatch", "solve"]).arg(file.path()).args(flags.split(' '));
     let (output, ours) = timed(|| command.output().expect("it runs"));
     let outcome: Value = serde_json::from_slice(&output.stdout).expect("JSON");

@@ -1,9 +1,10 @@
-//! Every feature through the SDK, plain HTTP and the command line, at two sizes and odd widths.
+//! Every feature through the sandbox, the SDK, plain HTTP and the command line, at two sizes and odd widths.
 //! It has no peer, and runs only when a filter asks for it.
 
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
+use fhenode::{Registry, Sandbox};
 use fhenode_client::Client;
 use fhenode_devnet::{Launch, Network};
 use fhenode_types::api::Deployed;
@@ -12,6 +13,7 @@ use serde_json::{Value, json};
 use tokio::process::Command;
 
 use crate::harness::{object, random};
+use crate::network::*;
 
 async fn time<T, E: Into<anyhow::Error>>(
     name: &str,
@@ -41,12 +43,12 @@ async fn everyday(network: &Network, bits: u16) -> Result<()> {
     typed(launch, &format!("deploy token --as alice --name {name} bits={bits}")).await?;
     let (token, mint) =
         (client.contract(&name).await?, object(json!({"to": alice.address(), "amount": 5})));
-    let of = object(json!({"of": alice.address()}));
+
     client.call(&alice, &token, "mint", mint.clone()).await?;
-    client.read(Some(&alice), &token, "balance", of.clone()).await?;
+    balance(client, &token, &alice).await?;
     time(&format!("SDK call, {bits} bits"), client.call(&alice, &token, "mint", mint)).await?;
     for kind in ["a new value", "the same again"] {
-        let read = client.read(Some(&alice), &token, "balance", of.clone());
+        let read = balance(client, &token, &alice);
         ensure!(time(&format!("SDK private read of {kind}, {bits} bits"), read).await? == 10);
     }
     typed(launch, &format!("call {name}.mint --as alice to=alice amount=5")).await?;
@@ -57,50 +59,53 @@ async fn everyday(network: &Network, bits: u16) -> Result<()> {
 /// One account pays `count` others, and reads its balance. After a restart it pays them again.
 async fn chain(network: &mut Network, count: u64) -> Result<()> {
     let (client, payer) = (network.client.clone(), Account::generate());
-    let token = client.deploy(&payer, "token", None, object(json!({"bits": 37}))).await?;
-    let pay = |to: &Account, amount: Value| object(json!({"to": to.address(), "amount": amount}));
-    client.call(&payer, &token, "mint", pay(&payer, 1000.into())).await?;
+    let token = funded(&client, &payer, 37).await?;
     let payees: Vec<Account> = (0..count).map(|_| Account::generate()).collect();
-    let (_, proof) = client.prepare(&payer, &token, "transfer", pay(&payer, 1.into())).await?;
+    let proof = prove(&client, &payer, &token, 1).await?;
     for (round, cache) in [(1, "warm"), (2, "cold")] {
         let run = async {
             for payee in &payees {
-                let (method, args) = ("transfer".into(), pay(payee, "input".into()));
-                client
-                    .send(
-                        &payer,
-                        fhenode_types::Action::Call { contract: token.address, method, args },
-                        proof.clone(),
-                    )
-                    .await?;
+                client.send(&payer, payment(&token, "transfer", payee), proof.clone()).await?;
             }
-            client
-                .read(Some(&payer), &token, "balance", object(json!({"of": payer.address()})))
-                .await
+            balance(&client, &token, &payer).await
         };
-        ensure!(
-            time(&format!("{count} transfers from one account, {cache}"), run).await?
-                == 1000 - round * count
-        );
+        let left = time(&format!("{count} transfers from one account, {cache}"), run).await?;
+        ensure!(left == 1000 - round * count);
         network.crash_node().await?;
     }
     Ok(())
 }
 
-/// Times the last call of a round, up to its public result.
+/// The same chain in the sandbox, with every payee's balance read.
+async fn sandbox(count: usize) -> Result<()> {
+    let (mut chain, payer) = (Sandbox::new(Registry::builtin()), Sandbox::account("payer"));
+    let token = chain.deploy(payer, "token", json!({"bits": 37}))?;
+    chain.call(payer, token, "mint", json!({"to": payer, "amount": count}))?;
+    let run = async {
+        for payee in (0..count).map(Sandbox::account) {
+            chain.call(payer, token, "transfer", json!({"to": payee, "amount": 1}))?;
+        }
+        for payee in (0..count).map(Sandbox::account) {
+            ensure!(chain.read(payee, token, "balance", json!({"of": payee}))? == 1);
+        }
+        Ok(())
+    };
+    time(&format!("{count} transfers and reads in the sandbox"), run).await
+}
+
+/// Times the last call of a round, up to its public result and the end of all that follows.
 async fn finish(
     client: &Client,
     name: String,
     owner: &Account,
     contract: &Deployed,
-    (call, args, read): (&str, Args, &str),
+    (call, args, read): (&str, Value, &str),
 ) -> Result<Value> {
-    while client.status().await?.backlog > 0 {
-        tokio::time::sleep(std::time::Duration::from_millis(50)).await;
-    }
+    drain(client).await?;
     time(&name, async {
-        client.call(owner, contract, call, args).await?;
-        client.read(None, contract, read, Args::new()).await
+        client.call(owner, contract, call, object(args)).await?;
+        let result = client.read(None, contract, read, Args::new()).await?;
+        drain(client).await.map(|()| result)
     })
     .await
 }
@@ -108,40 +113,55 @@ async fn finish(
 async fn markets(client: &Client, count: usize) -> Result<()> {
     let parties: Vec<Account> = (0..count).map(|_| Account::generate()).collect();
     let (owner, mut values): (_, Vec<u64>) =
-        (&parties[0], parties.iter().map(|_| random(23)).collect());
+        (&Account::generate(), parties.iter().map(|_| random(15).max(4)).collect());
     let reporters: Vec<_> = parties.iter().map(Account::address).collect();
     let deploy = async |kind, settings| client.deploy(owner, kind, None, object(settings)).await;
+    let token = deploy("token", json!({"bits": 23})).await?;
     let auction = deploy("auction", json!({"bits": 23})).await?;
+    let escrow = deploy("auction", json!({"bits": 23, "token": token.address})).await?;
     let oracle = deploy("oracle", json!({"bits": 23, "reporters": reporters})).await?;
     let pool = deploy("dark-pool", json!({"bits": 23, "slots": count / 4})).await?;
+    let (grant, mut amounts) = (prove(client, owner, &token, 1 << 15).await?, Vec::new());
     for (index, (party, value)) in parties.iter().zip(&values).enumerate() {
-        client.call(party, &auction, "bid", object(json!({"amount": value}))).await?;
-        client.call(party, &oracle, "submit", object(json!({"price": value}))).await?;
+        let call =
+            async |contract, method, args| client.call(party, contract, method, object(args)).await;
+        client.send(owner, payment(&token, "mint", party), grant.clone()).await?;
+        // The party has a grant on its allowance, so one proof serves for all its calls.
+        let approval =
+            call(&token, "approve", json!({"spender": escrow.address, "amount": value})).await?;
+        let amount =
+            json!({"handle": client.graph(approval.transaction, 0).await?.values.items[0].handle});
+        call(&auction, "bid", json!({"amount": amount})).await?;
+        call(&oracle, "submit", json!({"price": amount})).await?;
         if index < count / 4 {
-            client.call(party, &pool, "ask", object(json!({"price": value, "volume": 9}))).await?;
+            call(&pool, "ask", json!({"price": amount, "volume": amount})).await?;
         }
+        amounts.push(amount);
     }
+    drain(client).await?;
+    let bids = async {
+        for (party, amount) in parties.iter().zip(amounts) {
+            client.call(party, &escrow, "bid", object(json!({"amount": amount}))).await?;
+        }
+        drain(client).await
+    };
+    time(&format!("{count} escrowed bids"), bids).await?;
+
     values.sort();
-    let result = finish(
-        client,
-        format!("auction of {count}"),
-        owner,
-        &auction,
-        ("close", Args::new(), "result"),
-    )
-    .await?;
-    let median = finish(
-        client,
-        format!("median of {count}"),
-        owner,
-        &oracle,
-        ("close", Args::new(), "median"),
-    )
-    .await?;
-    let buy = ("buy", object(json!({"limit": values[count - 1], "quantity": 4})), "fills");
+    let (top, close) = (values[count - 1], |read| ("close", json!({}), read));
+    for (name, contract) in [("auction", &auction), ("auction with payouts", &escrow)] {
+        let result =
+            finish(client, format!("{name} of {count}"), owner, contract, close("result")).await?;
+        ensure!(result["price"] == top);
+    }
+    let median =
+        finish(client, format!("median of {count}"), owner, &oracle, close("median")).await?;
+    let buy = ("buy", json!({"limit": top, "quantity": 4}), "fills");
     let fills = finish(client, format!("dark pool of {}", count / 4), owner, &pool, buy).await?;
     ensure!(
-        result["price"] == values[count - 1] && median == values[count / 2] && fills == json!([4])
+        median == values[count / 2]
+            && fills == json!([4])
+            && balance(client, &token, owner).await? == top
     );
     Ok(())
 }
@@ -149,10 +169,10 @@ async fn markets(client: &Client, count: usize) -> Result<()> {
 #[tokio::main]
 pub async fn report() -> Result<()> {
     let folder = tempfile::tempdir()?;
-    let mut network =
-        Launch::new(env!("CARGO_BIN_EXE_fhenode").into(), folder.path().into()).start().await?;
+    let mut network = Launch::new(BINARY.into(), folder.path().into()).start().await?;
     let (launch, http) = (network.launch.clone(), reqwest::Client::builder().no_proxy().build()?);
     for (bits, count) in [(13, 20), (127, 200)] {
+        sandbox(25 * count).await?;
         everyday(&network, bits).await?;
         chain(&mut network, count as u64).await?;
         markets(&network.client, count).await?;
@@ -160,14 +180,8 @@ pub async fn report() -> Result<()> {
         typed(&launch, "committee rotate").await?;
         let height = network.client.status().await?.height;
         for route in ["status", "blocks", "requests", "contracts", "metrics", "keys/input.crs"] {
-            let get = async {
-                http.get(format!("{}/{route}", launch.url()))
-                    .send()
-                    .await?
-                    .error_for_status()?
-                    .bytes()
-                    .await
-            };
+            let request = http.get(format!("{}/{route}", launch.url()));
+            let get = async { request.send().await?.error_for_status()?.bytes().await };
             time(&format!("GET /{route} at height {height}"), get).await?;
         }
     }

@@ -2,22 +2,21 @@
 //! when a filter asks for them.
 
 use std::process::Stdio;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Context, Result};
-use fhenode_client::{Client, checked};
+use fhenode_client::checked;
 use fhenode_devnet::{Launch, Network};
+use fhenode_types::Account;
 use fhenode_types::api::Submission;
-use fhenode_types::{Account, Action};
 use serde_json::{Value, json};
 use tokio::process::Command;
 use tokio::task::JoinSet;
 
-use crate::budgets::{disk_bytes, peak_megabytes};
 use crate::harness::{Bench, cpu_seconds, object, ticks_in};
 use crate::nats::{Nats, start_worker};
+use crate::network::*;
 
-const BINARY: &str = env!("CARGO_BIN_EXE_fhenode");
 const SENDERS: usize = 20;
 /// Each has one transaction in flight, which is several times what the coprocessor can keep up with.
 const CLIENTS: usize = 4;
@@ -33,33 +32,17 @@ fn cryptography_seconds(pid: u32) -> Result<f64> {
         .sum())
 }
 
-async fn drain(client: &Client) -> Result<()> {
-    while client.status().await?.backlog > 0 {
-        tokio::time::sleep(Duration::from_millis(50)).await;
-    }
-    Ok(())
-}
-
 /// Each sender pays two payees of its own in turn, all of whom have a balance already.
 async fn measure(network: &Network, transfers: usize) -> Result<Value> {
     let (client, issuer) = (&network.client, Account::generate());
     let token = client.deploy(&issuer, "token", None, object(json!({"bits": 64}))).await?;
-    let call = |method: &str, to: &Account| Action::Call {
-        contract: token.address,
-        method: method.into(),
-        args: object(json!({"to": to.address(), "amount": "input"})),
-    };
-    let prove = async |account, amount: u64| {
-        let args = object(json!({"to": issuer.address(), "amount": amount}));
-        anyhow::Ok(client.prepare(account, &token, "transfer", args).await?.1)
-    };
     let parties: Vec<[Account; 3]> =
         (0..SENDERS).map(|_| [(); 3].map(|()| Account::generate())).collect();
-    let (grant, mut proofs) = (prove(&issuer, 1000).await?, Vec::new());
+    let (grant, mut proofs) = (prove(client, &issuer, &token, 1000).await?, Vec::new());
     for party in &parties {
-        proofs.push(prove(&party[0], 1).await?);
+        proofs.push(prove(client, &party[0], &token, 1).await?);
         for account in party {
-            client.send(&issuer, call("mint", account), grant.clone()).await?;
+            client.send(&issuer, payment(&token, "mint", account), grant.clone()).await?;
         }
     }
     let mut queues: Vec<Vec<Submission>> = vec![Vec::new(); CLIENTS];
@@ -68,17 +51,17 @@ async fn measure(network: &Network, transfers: usize) -> Result<Value> {
         queues[sender % CLIENTS].push(client.sign(
             &party[0],
             round as u64,
-            call("transfer", &party[1 + round % 2]),
+            payment(&token, "transfer", &party[1 + round % 2]),
             proof,
         ));
     }
     drain(client).await?;
 
-    let (node, folder) = (network.node_pid().context("no node")?, &network.launch.folder.0);
+    let node = network.node_pid().context("no node")?;
     let gauges = || {
         let all = network.member_pids().into_iter().chain([node]).map(cpu_seconds).sum();
-        let disk = disk_bytes(&folder.join("chain"))? + disk_bytes(&folder.join("blobs"))?;
-        anyhow::Ok((cryptography_seconds(node)?, all, disk))
+
+        anyhow::Ok((cryptography_seconds(node)?, all, chain_bytes(network)?))
     };
     let (before, started, mut clients): ((_, f64, _), _, _) =
         (gauges()?, Instant::now(), JoinSet::new());
@@ -100,15 +83,10 @@ async fn measure(network: &Network, transfers: usize) -> Result<Value> {
     let (seconds, after) = (started.elapsed().as_secs_f64(), gauges()?);
 
     let paid = transfers / SENDERS;
-    for (account, balance) in
+    for (account, expected) in
         parties[SENDERS - 1].iter().zip([1000 - paid, 1000 + paid.div_ceil(2), 1000 + paid / 2])
     {
-        assert_eq!(
-            client
-                .read(Some(account), &token, "balance", object(json!({"of": account.address()})))
-                .await?,
-            balance
-        );
+        assert_eq!(balance(client, &token, account).await?, expected);
     }
     latencies.sort_by(f64::total_cmp);
     let percentile = |percent: usize| latencies[(transfers * percent).div_ceil(100) - 1];

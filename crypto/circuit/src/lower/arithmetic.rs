@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 
 use ruint::Uint;
 
-use super::number::{Number, mask};
+use super::number::Number;
 use crate::netlist::Netlist;
 use crate::signal::Signal;
-use crate::{U256, digit_count};
+use crate::{U256, digit_count, digit_mask};
 
 /// Terms waiting to be added, by digit position. What lands past the top is dropped.
 struct Columns {
@@ -37,7 +37,7 @@ impl Columns {
         Number::from_fn(self.bits, |position| {
             loop {
                 let sum = net.take_sum(&mut self.terms[position]);
-                let digit = net.lookup(&sum, |x| x & mask(self.bits, position));
+                let digit = net.lookup(&sum, |x| x & digit_mask(self.bits, position));
                 self.push(position + 1, net.lookup(&sum, |x| x >> 2));
                 if self.terms[position].is_empty() {
                     return digit;
@@ -61,7 +61,7 @@ pub fn subtract(net: &mut Netlist, a: &Number, b: &Number) -> (Number, Signal) {
     let difference = Number::from_fn(a.bits, |index| {
         let column = net.combine(&[(1, &a.digits[index]), (-1, &b.digits[index]), (-1, &borrow)]);
         borrow = net.lookup(&column, |x| i32::from(x < 0));
-        net.lookup(&column, |x| x & mask(a.bits, index))
+        net.lookup(&column, |x| x & digit_mask(a.bits, index))
     });
     (difference, borrow)
 }
@@ -76,7 +76,7 @@ pub fn multiply(net: &mut Netlist, a: &Number, b: &Number) -> Number {
     let mut columns = Columns::new(a.bits);
     for (i, x) in a.digits.iter().enumerate() {
         for (j, y) in b.digits[..a.digits.len() - i].iter().enumerate() {
-            columns.push(i + j, net.lookup2(x, y, |x, y| (x * y) & mask(a.bits, i + j)));
+            columns.push(i + j, net.lookup2(x, y, |x, y| (x * y) & digit_mask(a.bits, i + j)));
             columns.push(i + j + 1, net.lookup2(x, y, |x, y| (x * y) >> 2));
         }
     }

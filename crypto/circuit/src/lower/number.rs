@@ -4,18 +4,13 @@ use ruint::Uint;
 
 use crate::netlist::Netlist;
 use crate::signal::Signal;
-use crate::{U256, digit_count};
+use crate::{U256, digit_count, digit_mask};
 
 #[derive(Clone, Debug)]
 pub struct Number {
     pub bits: u16,
-    /// From the low digit up. Each lies in `0..=mask(bits, index)`, but need not be fresh.
+    /// From the low digit up. Each lies in `0..=digit_mask(bits, index)`, but need not be fresh.
     pub digits: Vec<Signal>,
-}
-
-/// The greatest value of digit `index` at this width.
-pub fn mask(bits: u16, index: usize) -> i32 {
-    if usize::from(bits) == 2 * index + 1 { 1 } else { 3 }
 }
 
 impl Number {
@@ -24,7 +19,7 @@ impl Number {
     }
 
     pub fn source(net: &mut Netlist, bits: u16) -> Self {
-        Self::from_fn(bits, |index| net.source(mask(bits, index)))
+        Self::from_fn(bits, |index| net.source(digit_mask(bits, index)))
     }
 
     /// A public number, at the least width that holds it.
@@ -56,11 +51,13 @@ impl Number {
 
     /// Truncates or zero-extends.
     pub fn resize(&self, net: &mut Netlist, bits: u16) -> Self {
-        Self::from_fn(bits, |index| net.lookup(&self.digit(index), |x| x & mask(bits, index)))
+        Self::from_fn(bits, |index| net.lookup(&self.digit(index), |x| x & digit_mask(bits, index)))
     }
 
     pub fn not(&self) -> Self {
-        Self::from_fn(self.bits, |index| self.digits[index].subtracted_from(mask(self.bits, index)))
+        Self::from_fn(self.bits, |index| {
+            self.digits[index].subtracted_from(digit_mask(self.bits, index))
+        })
     }
 
     /// Rearranges bits: bit `i` of the result is bit `origin(i)` of `self`, or zero.

@@ -2,10 +2,10 @@
 
 use super::bitwise::{digitwise, select};
 use super::compare::{at_least, less};
-use super::number::{Number, mask};
-use crate::U256;
+use super::number::Number;
 use crate::netlist::Netlist;
 use crate::signal::Signal;
+use crate::{U256, digit_mask};
 
 /// The greatest (or least) value and its first index, by a knock-out between neighbours.
 pub fn extreme(net: &mut Netlist, values: Vec<Number>, greatest: bool) -> (Number, Number) {
@@ -41,7 +41,7 @@ pub fn median(net: &mut Netlist, values: &[Number]) -> Number {
     let mut sides = vec![Signal::constant(0); values.len()];
     let mut result = Number::zero(bits);
     for index in (0..result.digits.len()).rev() {
-        let top = mask(bits, index);
+        let top = digit_mask(bits, index);
         let cast = |(side, value): (&Signal, &Number)| {
             net.lookup2(side, &value.digits[index], |side, own| (own + top * side).clamp(0, top))
         };

@@ -4,10 +4,10 @@ mod model;
 
 use std::collections::HashMap;
 
-use fhenode_circuit::{Circuit, Invalid, Kind, Operand, Operation, Planner, U256, plain};
-use model::{KINDS, expected, largest};
+use fhenode_circuit::{Circuit, Invalid, Kind, Operand, Operation, Planner, U256, largest, plain};
+use model::expected;
 use rand::rngs::StdRng;
-use rand::seq::IndexedRandom;
+use rand::seq::{IndexedRandom, IteratorRandom};
 use rand::{RngExt, SeedableRng};
 
 /// Rechecks every bound from the finished circuit alone.
@@ -70,7 +70,7 @@ fn sample(rng: &mut StdRng, bits: u16, near: U256) -> U256 {
 
 #[test]
 fn every_operation_is_exact_on_every_small_input() {
-    for kind in KINDS {
+    for kind in Kind::all() {
         for count in kind.arity().map_or(1..=3, |arity| arity..=arity) {
             for bits in 1..=if count < 3 { 6 } else { 3 } {
                 let widths: Vec<u16> = (0..count).map(|i| operand_bits(kind, i, bits)).collect();
@@ -92,7 +92,7 @@ fn every_operation_is_exact_on_every_small_input() {
 fn every_operation_is_exact_at_every_width() {
     let mut rng = StdRng::seed_from_u64(1);
     for bits in (1..=130).chain([159, 160, 255, 256]) {
-        for kind in KINDS {
+        for kind in Kind::all() {
             for public in [0, 0, 1, 2, 2, 4] {
                 let count = kind.arity().unwrap_or(rng.random_range(1..8));
                 let near = sample(&mut rng, bits, U256::ZERO);
@@ -114,7 +114,7 @@ fn every_operation_is_exact_at_every_width() {
 #[test]
 fn long_lists_are_exact() {
     let mut rng = StdRng::seed_from_u64(2);
-    for kind in KINDS.into_iter().filter(|kind| kind.arity().is_none()) {
+    for kind in Kind::all().filter(|kind| kind.arity().is_none()) {
         for count in (8..40).chain([127, 128, 256, 257]) {
             for bits in [1, 3, 8, 21] {
                 let near = sample(&mut rng, bits, U256::ZERO);
@@ -136,7 +136,7 @@ fn random_graphs_are_exact() {
         let (mut planner, values) = Planner::new(sources.map(|source| source.1));
         let mut known: Vec<_> = values.into_iter().zip(sources).collect();
         for _ in 0..30 {
-            let kind = *KINDS.choose(&mut rng).expect("kinds");
+            let kind = Kind::all().choose(&mut rng).expect("kinds");
             let bits = if rng.random_bool(0.8) { widest } else { rng.random_range(1..=widest) };
             let (mut operands, mut numbers) = (Vec::new(), Vec::new());
             for index in 0..kind.arity().unwrap_or(rng.random_range(1..20)) {

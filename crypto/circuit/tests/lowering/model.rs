@@ -1,18 +1,6 @@
 //! What each operation means, in plain arithmetic.
 
-use fhenode_circuit::{Kind, U256};
-
-pub const KINDS: [Kind; 28] = {
-    use Kind::*;
-    [
-        Cast, Add, Sub, Mul, Div, Rem, Neg, Min, Max, Eq, Ne, Lt, Le, Gt, Ge, And, Or, Xor, Not,
-        Shl, Shr, Rotl, Rotr, Select, IsIn, ArgMin, ArgMax, Median,
-    ]
-};
-
-pub fn largest(bits: u16) -> U256 {
-    U256::MAX >> (256 - bits)
-}
+use fhenode_circuit::{Kind, U256, largest};
 
 pub fn expected(kind: Kind, bits: u16, all: &[U256]) -> U256 {
     let (a, b) = (all[0], all[all.len() - 1]);

@@ -9,21 +9,12 @@ pub use key::PreprocKey;
 use product::{Product, accumulate};
 use rayon::prelude::*;
 
-use crate::{Packed, Scheme};
+use crate::{Lwe, Packed, Scheme};
 
 /// Messages that one thread rotates together, in one walk of the key.
 const BATCH: usize = 4;
 /// Messages that are packed as soon as they are rotated, since each takes megabytes until then.
 const TREE: usize = 64;
-
-/// A four-bit message with a padding bit, under the LWE key, modulo twice the ring's degree.
-#[derive(Clone, Debug)]
-pub struct Lwe {
-    /// One entry for each bit of the key.
-    pub mask: Vec<usize>,
-    /// The phase is this, less the mask's inner product with the key.
-    pub body: usize,
-}
 
 /// Packing's level `k` applies X → X^this.
 fn automorphism(level: usize) -> usize {
@@ -31,7 +22,8 @@ fn automorphism(level: usize) -> usize {
 }
 
 impl PreprocKey {
-    /// Runs Preproc on each request's messages, of which there are 1 to φ.
+    /// Runs Preproc on each request's messages, of which there are 1 to φ. A message has four
+    /// bits and a padding bit.
     ///
     /// Requests share walks of the key but never a ciphertext, since a share opens all of one.
     pub fn run(&self, scheme: &Scheme, requests: &[Vec<Lwe>]) -> Vec<Packed> {

@@ -1,5 +1,6 @@
 //! The ring Z_q[X]/(X^n + 1), with q a product of primes just under 2^50.
 
+mod butterfly;
 pub mod field;
 mod limb;
 mod ntt;

@@ -153,12 +153,16 @@ impl Scenario {
     }
 }
 
+/// A value as people read it.
+pub fn plain(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), Into::into)
+}
+
 impl std::fmt::Display for Act {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         let list = |args: &Args| {
-            let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
             args.iter()
-                .map(|(name, value)| format!("{name}={:.60}", text(value)))
+                .map(|(name, value)| format!("{name}={:.60}", plain(value)))
                 .collect::<Vec<_>>()
                 .join(", ")
         };

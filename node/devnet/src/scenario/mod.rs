@@ -4,5 +4,5 @@ mod expect;
 mod file;
 mod runner;
 
-pub use file::{Act, Order, Scenario, Step, split_target};
+pub use file::{Act, Order, Scenario, Step, plain, split_target};
 pub use runner::{Report, Runner};

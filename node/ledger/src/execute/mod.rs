@@ -66,35 +66,32 @@ impl<'a> Executor<'a> {
             let mut run = Execution::new(&self.rules.registry, state, scene);
             match body(&mut run).and_then(|value| Ok((value, run.finish()?))) {
                 Err(Error::Fault(fault)) => Err(fault),
-                // A private read is sent again once the values that it needs are there.
-                Err(Error::Waiting(id)) if matches!(payload.action, Action::Read { .. }) => {
-                    Ok(Err(REQUESTS.require(state, &id)?.obstacle(genesis)))
-                }
-                result => Ok(result.map_err(Refusal::from)),
+                result => Ok(result),
             }
         };
         let (error, (value, effects)) =
             match (attempt(&|run| self.apply(run, payload))?, &payload.action) {
                 (Ok(done), _) => (None, done),
-                (Err(refusal), Action::Read { .. }) if refusal.is_pending() => {
-                    return Ok(Outcome::Rejected(refusal));
+                // A private read is sent again once the values that it needs are there.
+                (Err(Error::Waiting(id)), Action::Read { .. }) => {
+                    return Ok(Outcome::Rejected(REQUESTS.require(state, &id)?.obstacle(genesis)));
                 }
-                (Err(refusal), action) if action.is_open_to_all() => {
-                    (Some(refusal), Default::default())
+                (Err(error), action) if action.is_open_to_all() => {
+                    (Some(error), Default::default())
                 }
                 // A callback runs once even if it fails, and cannot undo the plaintext.
-                (Err(refusal), Action::Callback { request }) => {
+                (Err(error), Action::Callback { request }) => {
                     match attempt(&|run| committee::abandon_callback(run, *request))? {
-                        Ok(done) => (Some(refusal), done),
-                        Err(refusal) => return Ok(Outcome::Rejected(refusal)),
+                        Ok(done) => (Some(error), done),
+                        Err(error) => return Ok(Outcome::Rejected(error.into())),
                     }
                 }
-                (Err(refusal), _) => return Ok(Outcome::Rejected(refusal)),
+                (Err(error), _) => return Ok(Outcome::Rejected(error.into())),
             };
         let receipt = Receipt {
             transaction: scene.transaction,
             height: scene.height,
-            error,
+            error: error.map(Refusal::from),
             bootstraps: effects.price,
             value: Json(value),
             requests: effects.requests.clone(),
@@ -146,3 +143,6 @@ impl<'a> Executor<'a> {
         Ok(Value::Null)
     }
 }
+
+#[cfg(test)]
+mod tests;
