@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 
 use fhenode_circuit::plain;
-use fhenode_types::state::Writes;
+use fhenode_types::state::{Writes, apply};
 use fhenode_types::work::{Plan, Work};
 use fhenode_types::{Access, Bytes, Handle, Hash, Method, Stage};
 use rand::rngs::StdRng;
@@ -75,7 +75,7 @@ impl Sandbox {
         let mut run = Execution::new(&self.registry, &self.state, scene);
         let result = body(&mut run)?;
         let Effects { writes, work, requests, price, .. } = run.finish()?;
-        self.state.extend(writes);
+        apply(&mut self.state, writes);
         self.values.extend(work.inputs.iter().copied().zip(inputs.iter().copied()));
         for &handle in &work.random {
             self.values

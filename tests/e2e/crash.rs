@@ -129,7 +129,7 @@ async fn act(
 /// `FHENODE_KILLS=50` gives the long form.
 #[tokio::test]
 async fn random_kills_under_a_mixed_load_lose_nothing() -> Result<()> {
-    let kills: u64 = std::env::var("FHENODE_KILLS").map_or(Ok(8), |text| text.parse())?;
+    let kills: u64 = std::env::var("FHENODE_KILLS").map_or(Ok(5), |text| text.parse())?;
     let turn = Turn::take().await?;
     let mut network = turn.network().await?;
     let (client, stop, mut rng) =

@@ -217,9 +217,12 @@ async fn reference_problems() -> Result<()> {
         let small = Input::read(&path)
             .is_ok_and(|input| input.problem.is_some_and(|problem| problem.limits() <= most));
         for protocol in ["pi-masked", "pi"].into_iter().take(1 + usize::from(small)) {
-            let (solved, result) =
-                solve(&turn, &path, &format!("--protocol {protocol} --max-iterations 4096"))
-                    .await?;
+            let (solved, result) = solve(
+                &turn,
+                &path,
+                &format!("--protocol {protocol} --max-iterations 4096 --key-bits 2048"),
+            )
+            .await?;
             println!(
                 "{} {protocol}: {} iterations, {} s",
                 path.display(),

@@ -40,7 +40,8 @@ async fn the_explorer_the_openapi_file_and_the_typescript_client_work() -> Resul
     let text = succeeds("examples/typescript", &format!("npm start -- {url}")).await?;
     assert!(text.contains("bob has disclosed a balance of 30"), "{text}");
 
-    dispatch::solve(&network.launch, &url, &dispatch::Input::parse(demo::GRID)?, &[]).await?;
+    let (grid, quick) = (dispatch::Input::parse(demo::GRID)?, ["--protocol=pi-masked".into()]);
+    dispatch::solve(&network.launch, &url, &grid, &quick).await?;
     network.rotate().await?;
     let (alice, bob, bits) = (Account::generate(), Account::generate(), args(json!({"bits": 64})));
     client
@@ -74,19 +75,21 @@ async fn the_explorer_the_openapi_file_and_the_typescript_client_work() -> Resul
 async fn the_solidity_example_passes_through_the_bridge_on_both_hosts() -> Result<()> {
     let turn = Turn::take().await?;
     // With no --host, the example gets its own Hardhat, and the other package its anvil.
-    for package in ["examples/solidity", "tests/web"] {
+    // The hosts differ in how they mine, revert and rewind, all of which the fundraiser does.
+    for (package, more, count) in [
+        ("examples/solidity", "test/points.ts ../../tests/web/bridge.cjs", 8),
+        ("tests/web", "", 3),
+    ] {
         let mut bridge = turn.command("evm --json");
         let mut bridge =
             bridge.arg("--keys").arg(&*KEYS).current_dir(package).stdout(Stdio::piped()).spawn()?;
         let mut output = BufReader::new(bridge.stdout.take().context("no pipe")?);
         let banner: Value = await_line(&mut output, "url").await?.parse()?;
-        let text = succeeds(
-            "examples/solidity",
-            "npm test -- test/points.ts test/fundraiser.ts ../../tests/web/bridge.cjs",
-        )
-        .await?;
-        assert!(text.contains("8 passing"), "{text}");
-        await_line(&mut output, r#""bootstraps":128"#).await?;
+        let text = succeeds("examples/solidity", &format!("npm test -- test/fundraiser.ts {more}"))
+            .await?;
+        assert!(text.contains(&format!("{count} passing")), "{text}");
+        await_line(&mut output, if more.is_empty() { "bootstraps" } else { r#""bootstraps":128"# })
+            .await?;
 
         let node =
             fhenode_client::Client::connect(banner["node"].as_str().context("no node")?).await?;

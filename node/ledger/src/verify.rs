@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use fhenode_store::{Blobs, Tree};
-use fhenode_types::state::{Fault, Overlay, State, Writes};
+use fhenode_types::state::{Fault, Overlay, State, Writes, apply};
 use fhenode_types::work::Work;
 use fhenode_types::{Action, Block, Handle, Hash, Refusal};
 
@@ -83,14 +83,8 @@ impl Replay<'_> {
         }
         ensure(commitment(&state) == block.writes, "it commits to other writes than it makes")?;
         // Receipts have been compared, and would only fill the memory.
-        for (key, value) in
-            state.writes.into_iter().filter(|write| RECEIPTS.key_in(&write.0).is_none())
-        {
-            match value {
-                Some(_) => self.state.insert(key, value),
-                None => self.state.remove(&key),
-            };
-        }
+        let kept = state.writes.into_iter().filter(|write| RECEIPTS.key_in(&write.0).is_none());
+        apply(&mut self.state, kept);
         self.audit.transactions += block.transactions.len() as u64;
         self.head = block;
         Ok(())

@@ -47,6 +47,16 @@ fn lay_over(entries: &mut BTreeMap<Vec<u8>, Vec<u8>>, writes: &Writes, prefix: &
     }
 }
 
+/// Applies `writes` to a state in memory. Deletions leave no mark, which scans would have to pass.
+pub fn apply(state: &mut Writes, writes: impl IntoIterator<Item = (Vec<u8>, Option<Vec<u8>>)>) {
+    for (key, value) in writes {
+        match value {
+            Some(_) => state.insert(key, value),
+            None => state.remove(&key),
+        };
+    }
+}
+
 /// Writes alone are a state in memory.
 impl State for Writes {
     fn read(&self, key: &[u8]) -> Result<Option<Vec<u8>>, Fault> {
