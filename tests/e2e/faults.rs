@@ -91,6 +91,7 @@ async fn connections_past_the_limit_are_closed_and_leave_files_for_the_chain() -
     create_dispatch_genesis(&DataDir(turn.folder.path().into()))?;
     // That leaves files for 20 connections, of which the client keeps one.
     let (_node, client) = start(&turn, &mut cramped(&turn, "-n 296")).await?;
+    touch(&client, &account, 0).await?;
     let url = std::fs::read_to_string(turn.folder.path().join("node.url"))?;
     let mut served = Vec::new();
     for _ in 0..400 {
@@ -99,7 +100,7 @@ async fn connections_past_the_limit_are_closed_and_leave_files_for_the_chain() -
         served.extend(stream.read_u8().await.ok().map(|_| stream));
     }
     assert_eq!(served.len(), 19);
-    touch(&client, &account, 0).await?;
+    touch(&client, &account, 1).await?;
     drop(served);
     eventually(async || Client::connect(&url).await.is_ok()).await;
     Ok(())
