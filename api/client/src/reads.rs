@@ -67,7 +67,6 @@ impl Client {
     ) -> Result<Value> {
         let access =
             contract.interface.method(method, &[Access::PublicRead, Access::PrivateRead])?.access;
-
         let query = [("before", Some(self.status().await?.requests)), ("wait", Some(WAIT))];
         if access == Access::PublicRead {
             let path = ["contracts", &contract.address.to_string(), "reads", method];
@@ -79,7 +78,6 @@ impl Client {
                 format!("`{method}` is private, so an account must sign for it"),
             )
         })?;
-
         self.patiently(|| self.http.get::<bool>(&["settled"], &query)).await?;
 
         let key = SealingKey::generate();

@@ -50,7 +50,6 @@ pub fn claim(
             job.blobs.extend(ledger.blobs.get(hash)?.map(|bytes| (hash, bytes)));
         }
     }
-
     let price = job.works.iter().map(|work| work.price).sum();
     let claim = Claim::Works { positions, outputs: job.outputs.clone() };
     Ok((!job.works.is_empty()).then_some(Task { job: Job::Evaluate(job), claim, price }))

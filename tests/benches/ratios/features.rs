@@ -43,7 +43,6 @@ async fn everyday(network: &Network, bits: u16) -> Result<()> {
     typed(launch, &format!("deploy token --as alice --name {name} bits={bits}")).await?;
     let (token, mint) =
         (client.contract(&name).await?, object(json!({"to": alice.address(), "amount": 5})));
-
     client.call(&alice, &token, "mint", mint.clone()).await?;
     balance(client, &token, &alice).await?;
     time(&format!("SDK call, {bits} bits"), client.call(&alice, &token, "mint", mint)).await?;

@@ -60,7 +60,6 @@ async fn measure(network: &Network, transfers: usize) -> Result<Value> {
     let node = network.node_pid().context("no node")?;
     let gauges = || {
         let all = network.member_pids().into_iter().chain([node]).map(cpu_seconds).sum();
-
         anyhow::Ok((cryptography_seconds(node)?, all, chain_bytes(network)?))
     };
     let (before, started, mut clients): ((_, f64, _), _, _) =
