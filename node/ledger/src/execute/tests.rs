@@ -1,7 +1,7 @@
 //! What depends on a request's stage or on the block's time, with neither keys nor a clock.
 
 use fhenode_contracts::*;
-use fhenode_types::state::Writes;
+use fhenode_types::state::{Writes, apply};
 use fhenode_types::{Bytes, Genesis, Integer, Request, Stage, U256};
 
 use super::{Action, Block, Executor, Outcome, Overlay, Payload, REQUESTS, Receipt, record};
@@ -78,7 +78,7 @@ impl Chain {
         let mut state = Overlay::new(&self.state);
         change(&mut state);
         let writes = state.writes;
-        self.state.extend(writes);
+        apply(&mut self.state, writes);
     }
 
     /// The receipt, or the rejection.
